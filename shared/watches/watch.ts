@@ -1,0 +1,64 @@
+export interface GroupVersionKind {
+  /** Empty for core kinds. */
+  group: string;
+  version: string;
+  kind: string;
+}
+
+/** What a run executes. `path` is absolute: a playbook's file, or a role's folder. */
+export interface Target {
+  type: 'playbook' | 'role';
+  path: string;
+}
+
+export interface Selector {
+  matchLabels: Record<string, string>;
+  matchExpressions: { key: string; operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist'; values: string[] }[];
+}
+
+/** The `soloist:` key of a watch. */
+export interface Settings {
+  concurrency: number;
+  minScale: number;
+  maxScale: number;
+  execution: 'service' | 'job';
+  timeoutMs?: number;
+  maxRetries?: number;
+  wakeOnStatus: GroupVersionKind[];
+  wakeOnRead: GroupVersionKind[];
+  serviceAccount?: string;
+  exposeCredential: boolean;
+}
+
+/** One entry of watches.yaml, with its defaults filled in. Numbers in `vars` may be `ExactNumber`s. */
+export interface Watch extends GroupVersionKind {
+  target: Target;
+  vars: Record<string, unknown>;
+  /** Zero means "use the flag". */
+  reconcilePeriodMs: number;
+  manageStatus: boolean;
+  watchDependentResources: boolean;
+  watchClusterScopedResources: boolean;
+  watchAnnotationsChanges: boolean;
+  snakeCaseParameters: boolean;
+  markUnsafe: boolean;
+  maxRunnerArtifacts: number;
+  blacklist: GroupVersionKind[];
+  selector: Selector;
+  /** `target` is the watch's own when the finalizer names only `vars`. */
+  finalizer?: { name: string; target: Target; vars: Record<string, unknown> };
+  soloist: Settings;
+}
+
+export function apiVersionOf({ group, version }: { group: string; version: string }): string {
+  return group ? `${group}/${version}` : version;
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
+}
+
+/** Versions are not compared: they are views of the same objects. */
+export function listsKind(kinds: GroupVersionKind[], object: { apiVersion: string; kind: string }): boolean {
+  return kinds.some(({ group, kind }) => kind === object.kind && group === groupOf(object.apiVersion));
+}
