@@ -1,0 +1,32 @@
+import type { KubeObject } from '../kube/objects.js';
+import { parseDuration } from '../watches/duration.js';
+
+export const OWNERSHIP = 'soloist.dev/ownership';
+export const WRITE = 'soloist.dev/write';
+export const PAUSED = 'soloist.dev/paused';
+export const RUN_NOW = 'soloist.dev/run-now';
+
+export const PERIOD = 'ansible.sdk.operatorframework.io/reconcile-period';
+export const VERBOSITY = 'ansible.sdk.operatorframework.io/verbosity';
+export const MAX_LOGS = 'ansible.sdk.operatorframework.io/max-runner-artifacts';
+
+/** These two stand in for an owner reference where Kubernetes allows none. */
+export const PRIMARY = 'operator-sdk/primary-resource';
+export const PRIMARY_TYPE = 'operator-sdk/primary-resource-type';
+
+export const LAST_APPLIED = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** The field manager of every run's writes to a shared object, by which its owners tell them from other people's. */
+export const SHARED_MANAGER = 'soloist-shared';
+
+/** Why the resource's own annotations forbid a run, if they do. */
+export function annotationMistake({ metadata: { annotations = {} } }: KubeObject): string | undefined {
+  const { [PERIOD]: period, [PAUSED]: paused } = annotations;
+  if (period !== undefined && parseDuration(period) === undefined) {
+    return `The annotation ${PERIOD} is not a duration. Write it like 90s or 1h30m, or remove it.`;
+  }
+  if (paused !== undefined && paused !== 'true' && paused !== 'false') {
+    return `The annotation ${PAUSED} must be "true" or "false". Nothing runs until it is corrected.`;
+  }
+  return undefined;
+}

@@ -1,0 +1,24 @@
+import { Kube } from './client.js';
+import { Credentials } from './credentials.js';
+import { Discovery } from './discovery.js';
+import type { AccessOptions } from './kubeconfig.js';
+import { Transport } from './transport.js';
+
+export interface Connection {
+  kube: Kube;
+  transport: Transport;
+  discovery: Discovery;
+  /** The pod's namespace, else the kubeconfig's, else `default`. */
+  namespace: string;
+  /** Files and folders that hold the credential. */
+  secretPaths: string[];
+}
+
+/** Reads the kubeconfig, and sends nothing yet. `transport.close()` ends it. */
+export function connect(options: AccessOptions): Connection {
+  const credentials = new Credentials(options);
+  const transport = new Transport(credentials);
+  const kube = new Kube(transport.send);
+  const { namespace, secretPaths } = credentials.access;
+  return { kube, transport, discovery: new Discovery(kube), namespace: namespace || 'default', secretPaths };
+}

@@ -1,0 +1,115 @@
+import http from 'node:http';
+import https from 'node:https';
+import type { Readable } from 'node:stream';
+import { Pool, ProxyAgent, type Dispatcher } from 'undici';
+import { messageOf, UserError } from '../errors.js';
+import type { Credential, Credentials } from './credentials.js';
+
+export type Headers = Record<string, string | string[] | undefined>;
+
+export interface Request {
+  method: string;
+  /** With its query. */
+  path: string;
+  headers: Headers;
+  body?: Buffer | Readable;
+  signal?: AbortSignal;
+  /** How long the server may be silent. Without it, for ever, as watches and logs need. */
+  silenceMs?: number;
+}
+
+export interface Response {
+  status: number;
+  headers: Headers;
+  body: Readable;
+}
+
+export type Send = (request: Request) => Promise<Response>;
+
+export class Unreachable extends UserError {
+  constructor(server: string, cause: unknown) {
+    super(`Cannot reach the API server at ${server}: ${messageOf(cause)}. Check the cluster and the kubeconfig.`, 1);
+  }
+}
+
+/** Carries bytes to the API server under the operator's credential, over pooled connections. */
+export class Transport {
+  readonly server: URL;
+  private readonly prefix: string;
+  private pool?: { dispatcher: Dispatcher; cert?: string; ca?: string };
+
+  constructor(private readonly credentials: Credentials) {
+    const { server } = credentials.access.cluster;
+    if (!/^https?:\/\//.test(server) || !URL.canParse(server)) {
+      throw new UserError(`The kubeconfig's server "${server}" is not a URL. Write it as https://host:port.`);
+    }
+    this.server = new URL(server);
+    this.prefix = this.server.pathname.replace(/\/$/, '');
+  }
+
+  readonly send: Send = async (request) => {
+    const response = await this.attempt(request);
+    if (response.status !== 401) return response;
+    this.credentials.refused();
+    if (request.body && !Buffer.isBuffer(request.body)) return response;
+    discard(response);
+    return this.attempt(request);
+  };
+
+  /** undici drops the answer to an upgrade that is refused, and clients need it, so these go through node:http. */
+  async upgrade({ method, path, headers, signal }: Request): Promise<http.ClientRequest> {
+    const credential = await this.credentials.current();
+    return (this.server.protocol === 'https:' ? https : http).request(this.server, {
+      ...credential.tls,
+      method,
+      path: this.prefix + path,
+      headers: { ...credential.headers, ...headers },
+      agent: false,
+      signal,
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.pool?.dispatcher.destroy();
+  }
+
+  private async attempt({ method, path, headers, body, signal, silenceMs = 0 }: Request): Promise<Response> {
+    const credential = await this.credentials.current();
+    try {
+      const answer = await this.dispatcher(credential).request({
+        origin: this.server.origin,
+        method,
+        path: this.prefix + path,
+        headers: { ...credential.headers, ...headers },
+        body,
+        signal,
+        headersTimeout: silenceMs,
+        bodyTimeout: silenceMs,
+      });
+      return { status: answer.statusCode, headers: answer.headers, body: answer.body };
+    } catch (error) {
+      throw new Unreachable(this.server.origin, error);
+    }
+  }
+
+  private dispatcher({ tls }: Credential): Dispatcher {
+    if (this.pool && this.pool.cert === tls.cert && this.pool.ca === tls.ca) return this.pool.dispatcher;
+    void this.pool?.dispatcher.close();
+    const { proxyUrl } = this.credentials.access.cluster;
+    const dispatcher = proxyUrl
+      ? new ProxyAgent({ uri: proxyUrl, requestTls: tls })
+      : new Pool(this.server.origin, { connect: tls, keepAliveTimeout: 20_000 });
+    this.pool = { dispatcher, cert: tls.cert, ca: tls.ca };
+    return dispatcher;
+  }
+}
+
+export function discard({ body }: Response): void {
+  body.on('error', () => undefined).resume();
+}
+
+export async function bytesOf(stream: Readable): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  for await (const chunk of stream) chunks.push(chunk as Buffer);
+  return Buffer.concat(chunks);
+}
