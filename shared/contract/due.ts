@@ -49,6 +49,11 @@ export function isRunnable({ selected, deleting, finalizer, paused }: ResourceVi
   return selected && (deleting ? finalizer : !paused);
 }
 
+/** The revisions must agree, or two operators that share a name and split the resources by label would fight. */
+export function leftSelector(record: RunRecord | undefined, { resource, revision }: Live): boolean {
+  return !resource.selected && record?.uid === resource.uid && !record.deselected && record.revision === revision;
+}
+
 /** Causes that someone waits for go ahead of those that time brings. */
 export function isUrgent({ type }: Cause): boolean {
   return type !== 'period' && type !== 'retry' && type !== 'requeue' && type !== 'revision';

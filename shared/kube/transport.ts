@@ -108,8 +108,13 @@ export function discard({ body }: Response): void {
   body.on('error', () => undefined).resume();
 }
 
-export async function bytesOf(stream: Readable): Promise<Buffer> {
+/** Reads to the end, but keeps nothing after the chunk that passes `limit`. */
+export async function bytesOf(stream: Readable, limit = Infinity): Promise<Buffer> {
   const chunks: Buffer[] = [];
-  for await (const chunk of stream) chunks.push(chunk as Buffer);
+  let size = 0;
+  for await (const chunk of stream as AsyncIterable<Buffer>) {
+    if (size <= limit) chunks.push(chunk);
+    size += chunk.length;
+  }
   return Buffer.concat(chunks);
 }

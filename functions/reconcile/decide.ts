@@ -1,0 +1,25 @@
+import { due, isRunnable, leftSelector, type Cause, type Live } from '../../shared/contract/due.js';
+import type { ReconcileEvent } from '../../shared/contract/event.js';
+import { hash } from '../../shared/contract/fingerprint.js';
+import type { RunRecord } from '../../shared/contract/record.js';
+
+export type Decision =
+  | { action: 'skip'; outcome: 'unchanged' | 'duplicate' | 'skipped' }
+  /** No run, but the record must note it, so that coming back into the selector is a change. */
+  | { action: 'deselect' }
+  /** `cause` is absent when only the event asks for the run. */
+  | { action: 'reconcile' | 'finalize'; cause?: Cause };
+
+export function eventKey({ source, id }: ReconcileEvent): string {
+  return hash(source, id);
+}
+
+export function decide(event: ReconcileEvent, record: RunRecord | undefined, live: Live, now: number): Decision {
+  const { resource } = live;
+  if (leftSelector(record, live)) return { action: 'deselect' };
+  if (!isRunnable(resource)) return { action: 'skip', outcome: 'skipped' };
+  if (record?.uid === resource.uid && record.events.includes(eventKey(event))) return { action: 'skip', outcome: 'duplicate' };
+  const cause = due(record, live, now);
+  if (!cause && event.data.ifDue) return { action: 'skip', outcome: 'unchanged' };
+  return { action: resource.deleting ? 'finalize' : 'reconcile', cause };
+}

@@ -1,0 +1,32 @@
+import type { KubeObject, Metadata } from '../../../shared/kube/objects.js';
+import type { Send } from '../../../shared/kube/transport.js';
+import type { Address } from './address.js';
+import type { Owner } from './ownership.js';
+
+export interface Write {
+  address: Address;
+  /** As it stood just before, where it existed and could be read. */
+  before?: KubeObject;
+  after: KubeObject;
+  /** The metadata that the run sent. */
+  sent: Partial<Metadata>;
+}
+
+/** Told of what passes, before the run gets the answer. */
+export interface Observer {
+  /** A request's or a response's parsed body. */
+  passed(body: unknown): void;
+  shown(address: Address, object: KubeObject): void;
+  notFound(address: Address): void;
+  wrote(write: Write): void;
+  deleted(address: Address): void;
+}
+
+/** Fixed when a run's proxy is built. */
+export interface Context {
+  owner: Owner;
+  /** False with `--inject-owner-ref=false`. */
+  stampsOwner: boolean;
+  send: Send;
+  observer: Observer;
+}

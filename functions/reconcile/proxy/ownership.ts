@@ -1,0 +1,135 @@
+// The ownership table, as pure rules.
+import { OWNERSHIP, PRIMARY, PRIMARY_TYPE, WRITE } from '../../../shared/contract/annotations.js';
+import type { Identity, Metadata, OwnerReference } from '../../../shared/kube/objects.js';
+import { mergeOwners } from '../../../shared/kube/owners.js';
+import { nearest } from '../../../shared/nearest.js';
+import { groupOf } from '../../../shared/watches/watch.js';
+import type { Address } from './address.js';
+
+export interface Owner extends Identity {
+  uid: string;
+  plural: string;
+}
+
+/** The part of an object's metadata that ownership depends on. */
+export type Marks = Partial<Pick<Metadata, 'namespace' | 'annotations' | 'ownerReferences'>>;
+
+/** Changes to metadata. The owners replace the list; an annotation that is null is removed. */
+export interface Edit {
+  ownerReferences?: OwnerReference[];
+  annotations?: Record<string, string | null>;
+  resourceVersion?: string;
+}
+
+export type Verb = 'create' | 'put' | 'apply' | 'patch';
+
+const VALID: Record<string, string[]> = { [OWNERSHIP]: ['keep', 'adopt', 'share'], [WRITE]: ['once'] };
+
+/** Ignoring a misspelt annotation could delete data, so the write is refused with this message. */
+export function misspelling(annotations: Record<string, unknown> = {}): string | undefined {
+  for (const [key, value] of Object.entries(annotations)) {
+    if (value === null || !/^soloist\.dev\//i.test(key)) continue;
+    const valid = VALID[key];
+    if (valid && !valid.includes(value as string)) {
+      return `The annotation ${key} is ${JSON.stringify(value)}. Valid values: ${valid.join(', ')}.`;
+    }
+    const meant = valid ? undefined : nearest(key.slice(key.indexOf('/') + 1), ['ownership', 'write']);
+    if (meant) return `There is no annotation ${key}. Did you mean soloist.dev/${meant}?`;
+  }
+  return undefined;
+}
+
+export function isOwnerItself(owner: Owner, { apiVersion, plural, namespace, name }: Address): boolean {
+  return groupOf(apiVersion) === groupOf(owner.apiVersion) && plural === owner.plural && namespace === owner.namespace && name === owner.name;
+}
+
+export function isOfOwnersKind(owner: Owner, { apiVersion, kind }: OwnerReference): boolean {
+  return kind === owner.kind && groupOf(apiVersion) === groupOf(owner.apiVersion);
+}
+
+/** Whether the object bears the owner's reference, or the two annotations that stand in for it. */
+export function bearsOwner(owner: Owner, marks: Marks): boolean {
+  return marks.ownerReferences?.some(({ uid }) => uid === owner.uid) || bearsAnnotations(owner, marks);
+}
+
+/** How to change a body before it is sent. `live` is the object as it stands, where it exists and may be read. */
+export function editBefore(owner: Owner, verb: Verb, sent: Marks, live: Marks | undefined): Edit {
+  const policy = sent.annotations?.[OWNERSHIP];
+  const listed = mergeOwners(sent.ownerReferences ?? []);
+  const tidied: Edit = listed.length < (sent.ownerReferences?.length ?? 0) ? { ownerReferences: listed } : {};
+  if (verb === 'patch' || policy === 'keep') return tidied;
+  if (verb === 'create') return { ...tidied, ...stamp(owner, sent) };
+  if (!live) return tidied;
+  const kept = (live.ownerReferences ?? []).filter((reference) =>
+    policy === 'share' ? verb === 'put' && isOfOwnersKind(owner, reference) : reference.uid === owner.uid,
+  );
+  const missing = kept.filter(({ uid }) => !listed.some((reference) => reference.uid === uid));
+  return {
+    ...tidied,
+    ...(missing.length > 0 && { ownerReferences: [...listed, ...missing] }),
+    ...(bearsAnnotations(owner, live) && !bearsAnnotations(owner, sent) && { annotations: annotationsFor(owner) }),
+  };
+}
+
+/**
+ * What is still wrong with the object that a write left. Mending it afterwards works for every encoding and kind
+ * of patch, and under a compare-and-swap for any number of runs at once.
+ */
+export function editAfter(owner: Owner, result: Marks, write: { created: boolean; namedOwners: boolean }): Edit {
+  const policy = result.annotations?.[OWNERSHIP];
+  const owners = result.ownerReferences ?? [];
+  const merged = mergeOwners(owners);
+  const tidied: Edit = merged.length < owners.length ? { ownerReferences: merged } : {};
+  if (policy === 'keep') return { ...tidied, ...disown(owner, { ...result, ownerReferences: merged }) };
+  const joins = write.created || (!write.namedOwners && wouldJoin(owner, result));
+  return joins ? { ...tidied, ...stamp(owner, result) } : tidied;
+}
+
+/** Whether writing this object would make the owner one of its owners. */
+export function wouldJoin(owner: Owner, marks: Marks): boolean {
+  const policy = marks.annotations?.[OWNERSHIP];
+  if ((policy !== 'share' && policy !== 'adopt') || bearsOwner(owner, marks)) return false;
+  if (!canRefer(owner, marks)) return marks.annotations?.[PRIMARY] === undefined;
+  return policy === 'share' || !marks.ownerReferences?.some((reference) => isOfOwnersKind(owner, reference));
+}
+
+/** The name of another resource of the owner's kind that owns the object, where that was not asked for. */
+export function otherOwner(owner: Owner, marks: Marks): string | undefined {
+  if (marks.annotations?.[OWNERSHIP] === 'share') return undefined;
+  const other = marks.ownerReferences?.find((one) => isOfOwnersKind(owner, one) && one.name !== owner.name);
+  if (other) return other.name;
+  const { [PRIMARY]: primary, [PRIMARY_TYPE]: type } = marks.annotations ?? {};
+  const ours = annotationsFor(owner);
+  return type === ours[PRIMARY_TYPE] && primary !== ours[PRIMARY] ? primary : undefined;
+}
+
+function stamp(owner: Owner, marks: Marks): Edit {
+  if (!canRefer(owner, marks)) return bearsAnnotations(owner, marks) ? {} : { annotations: annotationsFor(owner) };
+  const listed = mergeOwners(marks.ownerReferences ?? []);
+  if (listed.some(({ uid }) => uid === owner.uid)) return {};
+  const { apiVersion, kind, name, uid } = owner;
+  return { ownerReferences: [...listed, { apiVersion, kind, name, uid }] };
+}
+
+function disown(owner: Owner, marks: Marks): Edit {
+  const others = marks.ownerReferences?.filter(({ uid }) => uid !== owner.uid) ?? [];
+  return {
+    ...(others.length < (marks.ownerReferences?.length ?? 0) && { ownerReferences: others }),
+    ...(bearsAnnotations(owner, marks) && { annotations: { [PRIMARY]: null, [PRIMARY_TYPE]: null } }),
+  };
+}
+
+/** The garbage collector takes a namespaced owner elsewhere for one that is gone. */
+function canRefer(owner: Owner, { namespace }: Marks): boolean {
+  return owner.namespace === undefined || owner.namespace === namespace;
+}
+
+function annotationsFor({ apiVersion, kind, namespace = '', name }: Owner): Record<string, string> {
+  const group = groupOf(apiVersion);
+  return { [PRIMARY]: `${namespace}/${name}`, [PRIMARY_TYPE]: group ? `${kind}.${group}` : kind };
+}
+
+function bearsAnnotations(owner: Owner, { annotations = {} }: Marks): boolean {
+  const ours = annotationsFor(owner);
+  return annotations[PRIMARY] === ours[PRIMARY] && annotations[PRIMARY_TYPE]?.replace(/\.$/, '') === ours[PRIMARY_TYPE];
+}
