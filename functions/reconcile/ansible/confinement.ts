@@ -1,0 +1,86 @@
+import { existsSync, readdirSync, statSync } from 'node:fs';
+import { userInfo } from 'node:os';
+import { basename, dirname, join, resolve } from 'node:path';
+import type { Place } from './interpreter.js';
+import type { Isolation } from './job.js';
+import { isWithin, isWritable, realPath } from './paths.js';
+
+const SCRATCH = ['/tmp', '/var/tmp', '/dev/shm'];
+const PUBLIC_PARTS = ['namespace', 'ca.crt'];
+
+/** A file or folder that a run may not read, but for the files of a folder that `keep` names. */
+export interface Secret {
+  path: string;
+  keep: string[];
+}
+
+/** What one run is kept from. */
+export interface Confinement {
+  hide: Secret[];
+  /** What this level cannot hide. */
+  visible: string[];
+  /** HOME is replaced by a folder of the run's own, with links to the contents `of` the real one. */
+  standInHome?: { of?: string };
+}
+
+const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
+
+function homeOf({ env }: Place): string | undefined {
+  const home = env.HOME ? realPath(env.HOME) : '/';
+  return home !== '/' && isFolder(home) ? home : undefined;
+}
+
+/** The folders that `namespaces` makes private. Ansible takes `~` from the user database, so that home counts too. */
+export function privateFolders(place: Place): string[] {
+  const named = [...SCRATCH, place.env.TMPDIR, homeOf(place), accountHome()];
+  const folders = [
+    ...new Set(named.flatMap((path) => (path ? [realPath(resolve(place.cwd, path))] : []))),
+  ].filter((path) => path !== '/' && isFolder(path));
+  return folders.filter((path) => !folders.some((other) => other !== path && isWithin(path, other)));
+}
+
+function accountHome(): string | undefined {
+  try {
+    const { homedir } = userInfo();
+    return isWritable(homedir) ? homedir : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** A mounted token is rotated by swapping the folder behind its link, so its whole volume is hidden. */
+export function credentialSecrets(credentials: string[]): Secret[] {
+  const secrets = credentials.map((path): Secret => {
+    if (isFolder(path)) return { path: realPath(path), keep: PUBLIC_PARTS };
+    const folder = dirname(path);
+    if (!existsSync(join(folder, '..data'))) return { path: realPath(path), keep: [] };
+    const isPublic = (name: string): boolean =>
+      !name.startsWith('..') && (PUBLIC_PARTS.includes(name) || !credentials.includes(join(folder, name)));
+    return {
+      path: realPath(folder),
+      keep: readdirSync(folder).filter((name) => name !== basename(path) && isPublic(name)),
+    };
+  });
+  // Of two entries for one volume, the stricter holds.
+  return secrets.filter(
+    (secret) =>
+      secret ===
+      secrets.filter(({ path }) => path === secret.path).sort((a, b) => a.keep.length - b.keep.length)[0],
+  );
+}
+
+export function confine(level: Isolation, secrets: Secret[], landlock: boolean, place: Place): Confinement {
+  const home = homeOf(place);
+  if (level === 'namespaces') return { hide: secrets, visible: [], standInHome: home ? undefined : {} };
+  const present = secrets.filter(({ path }) => existsSync(path));
+  if (level === 'none' || !landlock) return { hide: [], visible: present.map(({ path }) => path) };
+  // Landlock would also hide the files that a playbook creates in any folder above a secret.
+  const written = [...SCRATCH, ...[place.cwd].filter((cwd) => cwd !== '/' && isWritable(cwd))].map(realPath);
+  const canHide = ({ path }: Secret): boolean => !written.some((folder) => isWithin(path, folder));
+  const hide = present.filter(canHide);
+  return {
+    hide,
+    visible: present.filter((secret) => !canHide(secret)).map(({ path }) => path),
+    standInHome: home && hide.some(({ path }) => isWithin(path, home)) ? { of: home } : undefined,
+  };
+}

@@ -1,0 +1,26 @@
+import type { Readable } from 'node:stream';
+import type { z } from 'zod';
+
+const LONGEST_LINE = 1 << 20;
+
+/** Reads lines of JSON. One that is too long, or not of the schema, is dropped: a run's processes can write here. */
+export function onMessages<T>(stream: Readable, schema: z.ZodType<T>, handle: (message: T) => void): void {
+  let unread = '';
+  stream.setEncoding('utf8').on('data', (chunk: string) => {
+    const lines = (unread + chunk).split('\n');
+    unread = lines.pop() ?? '';
+    if (unread.length > LONGEST_LINE) unread = '!';
+    for (const line of lines) {
+      const message = parseLine(line, schema);
+      if (message !== undefined) handle(message);
+    }
+  });
+}
+
+export function parseLine<T>(line: string, schema: z.ZodType<T>): T | undefined {
+  try {
+    return schema.parse(JSON.parse(line));
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,25 @@
+"""Entry point: `describe` prints the Ansible installation, `serve` is the warm parent."""
+
+import json
+import os
+import sys
+
+
+def main() -> None:
+    here = os.path.dirname(os.path.realpath(__file__))
+    sys.path.insert(0, here)
+    import soloist_engine.installation
+
+    # What Ansible and its plugins can import must not depend on us.
+    sys.path[:] = [entry for entry in sys.path if entry != here]
+    fallback = os.path.join(os.path.dirname(here), "collections")
+    if sys.argv[1] == "describe":
+        print(json.dumps(soloist_engine.installation.describe(fallback)))
+        return
+    from soloist_engine import parent
+
+    parent.serve(json.loads(sys.argv[2]), fallback)
+
+
+if __name__ == "__main__":
+    main()

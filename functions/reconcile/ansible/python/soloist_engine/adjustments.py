@@ -1,0 +1,76 @@
+"""What a job asks of single tasks: an address for metrics, and no waiting. Knows ansible-core 2.17 to 2.20."""
+
+import os
+import re
+import shlex
+from typing import Any
+
+from ansible.executor.task_executor import TaskExecutor
+
+from .hooks import around
+
+_HAVE_WAIT = {"k8s", "k8s_info", "k8s_scale", "k8s_json_patch", "helm"}
+_ONLY_WAIT = {"pause", "wait_for", "wait_for_connection"}
+_HELM_WAIT = re.compile(r"\s--(wait-for-jobs|wait|atomic)(=true)?(?=\s|$)")
+_KUBECTL_FLAGS_WITH_VALUE = {"-n", "--namespace", "--kubeconfig", "--context", "--request-timeout"}
+
+
+def install(metrics_url: str | None, skip_waits: bool) -> None:
+    @around(TaskExecutor, "_get_action_handler_with_module_context")
+    def get_handler(original: Any, executor: Any, *args: Any, **kwargs: Any) -> Any:
+        handler, context = original(executor, *args, **kwargs)
+        task = executor._task
+        name = task.action.rpartition(".")[2]
+        if skip_waits and (task.until or task.retries):
+            task.ignore_errors = task.ignore_errors or bool(task.until)
+            task.until, task.retries = [], 0
+
+        # A task's arguments are final only when its action runs.
+        @around(handler, "run")
+        def run(proceed: Any, *args: Any, **kwargs: Any) -> Any:
+            if name == "osdk_metric" and metrics_url and not task.args.get("address"):
+                task.args["address"] = metrics_url
+            if skip_waits and _only_waits(name, task.args):
+                nothing = {"rc": 0, "stdout": "", "stderr": "", "stdout_lines": [], "stderr_lines": []}
+                return {"skipped": True, "changed": False, "msg": "A plan does not wait.", **nothing}
+            if skip_waits:
+                _turn_off_wait(name, task.args)
+            return proceed(*args, **kwargs)
+
+        return handler, context
+
+
+def _only_waits(name: str, args: dict[str, Any]) -> bool:
+    words = _command(name, args)
+    if not words or os.path.basename(words[0]) not in ("kubectl", "oc"):
+        return name in _ONLY_WAIT
+    if any(word in (";", "&&", "&") for word in words):
+        return False
+    verbs = [w for before, w in zip(words, words[1:], strict=False) if w[:1] != "-" and before not in _KUBECTL_FLAGS_WITH_VALUE]
+    return verbs[:1] == ["wait"] or verbs[:2] == ["rollout", "status"]
+
+
+def _turn_off_wait(name: str, args: dict[str, Any]) -> None:
+    if name in _HAVE_WAIT:
+        args["wait"] = False
+    if name == "helm":
+        args["atomic"] = False
+    if [os.path.basename(word) for word in _command(name, args)[:1]] == ["helm"]:
+        for key in {"_raw_params", "cmd"} & args.keys():
+            args[key] = _HELM_WAIT.sub("", args[key])
+        if args.get("argv"):
+            args["argv"] = [word for word in args["argv"] if not _HELM_WAIT.fullmatch(f" {word}")]
+
+
+def _command(name: str, args: dict[str, Any]) -> list[str]:
+    if name not in ("command", "shell"):
+        return []
+    if args.get("argv"):
+        return [str(word) for word in args["argv"]]
+    line = str(args.get("cmd") or args.get("_raw_params") or "").replace("\\\n", " ").strip()
+    words = shlex.shlex(line.replace("\n", " ; ") if name == "shell" else line, posix=True, punctuation_chars=True)
+    words.whitespace_split = True
+    try:
+        return list(words)
+    except ValueError:
+        return []

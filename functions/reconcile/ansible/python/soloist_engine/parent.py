@@ -1,0 +1,60 @@
+"""The warm parent. It loads Ansible once and forks on request; no job ever passes through it."""
+
+import atexit
+import functools
+import gc
+import json
+import os
+from typing import Any
+
+from . import installation, landlock, linux, namespaces, processes
+
+_REQUESTS, _REPLIES = 0, 3
+
+
+def serve(settings: dict[str, Any], fallback: str) -> None:
+    gc.disable()
+    from . import playbook, supervisor
+
+    described = installation.describe(fallback)
+    ansible = playbook.Ansible(fallback, settings["engine"] == "fast", settings["targets"])
+    foreign = namespaces.survey(settings["private"], settings["cwd"])
+    atexit._clear()
+    # A collection in a child would write to every object, and so copy every page that it shares with us.
+    gc.collect()
+    gc.freeze()
+    linux.adopt_orphans()
+    watch = processes.ChildWatch()
+    _reply({"installation": described, "landlock": landlock.is_usable(), "stockBecause": ansible.stock_because})
+
+    def child(request: dict[str, Any]) -> None:
+        watch.close()
+        os.close(_REPLIES)
+        with open(os.devnull) as nothing:
+            os.dup2(nothing.fileno(), _REQUESTS)
+        supervisor.start({**settings, **request, "foreign": foreign}, ansible)
+
+    supervisors: set[int] = set()
+    contained = True
+    unread = b""
+    while True:
+        if watch.wait(_REQUESTS):
+            if not (data := os.read(_REQUESTS, 65536)):
+                os._exit(0)
+            *lines, unread = (unread + data).split(b"\n")
+            for request in map(json.loads, lines):
+                contained = request["isolation"] == "namespaces"
+                try:
+                    supervisors.add(processes.fork(functools.partial(child, request)))
+                except OSError as error:
+                    _reply({"ticket": request["ticket"], "error": f"cannot fork: {error.strerror}"})
+        ended = processes.reap()
+        supervisors -= ended.keys()
+        if not contained and any(ended.values()):
+            # A supervisor that was killed leaves the processes of its run to us.
+            processes.kill(set(linux.children()) - supervisors)
+
+
+def _reply(message: dict[str, Any]) -> None:
+    with open(_REPLIES, "wb", closefd=False) as stream:
+        stream.write(json.dumps(message).encode() + b"\n")

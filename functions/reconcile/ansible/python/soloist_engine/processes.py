@@ -1,0 +1,76 @@
+"""Forking, reaping and ending processes."""
+
+import contextlib
+import os
+import select
+import signal
+import traceback
+from collections.abc import Callable, Iterable
+from typing import NoReturn
+
+from . import linux
+
+
+def fork(body: Callable[[], None]) -> int:
+    pid = os.fork()
+    if pid == 0:
+        _run_and_exit(body)
+    return pid
+
+
+def _run_and_exit(body: Callable[[], None]) -> NoReturn:
+    try:
+        body()
+    except ConnectionError:
+        os._exit(1)
+    except BaseException:
+        traceback.print_exc()
+        os._exit(1)
+    os._exit(0)
+
+
+def kill(pids: Iterable[int]) -> None:
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def reap() -> dict[int, int]:
+    """The exit code of each child that has ended; minus the signal, for one that was killed."""
+    ended = {}
+    with contextlib.suppress(ChildProcessError):
+        while (child := os.waitpid(-1, os.WNOHANG))[0]:
+            ended[child[0]] = os.waitstatus_to_exitcode(child[1])
+    return ended
+
+
+def end_descendants() -> None:
+    """For a subreaper: a killed child's own children become ours, so this goes on until there are none."""
+    with contextlib.suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                kill([-1] if os.getpid() == 1 else linux.children())
+                os.wait()
+
+
+class ChildWatch:
+    """Waits for a descriptor and for the end of any child at once."""
+
+    def __init__(self) -> None:
+        self._read, self._write = os.pipe()
+        os.set_blocking(self._write, False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+        signal.set_wakeup_fd(self._write, warn_on_full_buffer=False)
+
+    def wait(self, descriptor: int) -> bool:
+        """Tells whether `descriptor` is readable."""
+        ready = select.select([self._read, descriptor], [], [])[0]
+        if self._read in ready:
+            os.read(self._read, 4096)
+        return descriptor in ready
+
+    def close(self) -> None:
+        signal.set_wakeup_fd(-1)
+        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+        os.close(self._read)
+        os.close(self._write)

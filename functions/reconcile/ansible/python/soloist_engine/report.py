@@ -1,0 +1,147 @@
+"""A callback that sends each task's event, and works out why a run failed. Knows ansible-core 2.17 to 2.20."""
+
+import json
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from ansible.executor.task_queue_manager import TaskQueueManager
+from ansible.plugins.callback import CallbackBase
+
+from .channel import Channel
+from .hooks import around
+
+_LONGEST_TEXT = 4096
+_MOST_FAILURES = 5
+
+
+class Report(CallbackBase):  # type: ignore[misc]
+    """Ansible censors `no_log` results before any callback sees them."""
+
+    CALLBACK_VERSION = 2.0
+    CALLBACK_TYPE = "aggregate"
+    CALLBACK_NAME = _load_name = "soloist"
+
+    def __init__(self, events: Channel) -> None:
+        super().__init__()
+        self._events = events
+        self._stats: Any = None
+        self._rescued = 0
+        self._failures: list[dict[str, str]] = []
+        self._running: dict[str, str] | None = None
+        self.requeue_after: str | None = None
+        self.first_task_at: float | None = None
+        self.tasks_run = 0
+
+    def attach(self) -> None:
+        if hasattr(self, "_init_callback_methods"):
+            self._init_callback_methods()
+
+        @around(TaskQueueManager, "load_callbacks")
+        def load(original: Any, manager: Any) -> None:
+            original(manager)
+            if self not in manager._callback_plugins:
+                manager._callback_plugins.append(self)
+                self._stats = manager._stats
+
+    def stats(self) -> dict[str, int]:
+        def total(name: str) -> int:
+            return sum(getattr(self._stats, name, {}).values())
+
+        counts = {name: total(name) for name in ("ok", "changed", "skipped")}
+        return {**counts, "failures": total("failures") + total("dark")}
+
+    def failure(self, error: BaseException | None) -> dict[str, str] | None:
+        """Why a run failed, if a task or `error` tells."""
+        causes = list(self._failures)
+        if error is not None:
+            causes.append({**(self._running or {}), "message": _describe(error)})
+        if not causes:
+            return None
+        lines = [f"Task '{c['task']}' ({c['path']}) failed: {c['message']}" if "task" in c else c["message"] for c in causes]
+        named = {"task": causes[0]["task"]} if "task" in causes[0] else {}
+        return {"message": _bounded("\n".join(lines)), **named}
+
+    def v2_runner_on_start(self, host: Any, task: Any) -> None:
+        self.first_task_at = self.first_task_at or time.monotonic()
+        self.tasks_run += 1
+        self._running = self._send("started", task)
+
+    def v2_runner_on_ok(self, result: Any) -> None:
+        action = result._task.action.rpartition(".")[2]
+        if action == "requeue_after":
+            periods = [str(item["period"]) for item in _items(result._result) if item.get("period")]
+            self.requeue_after = _bounded(periods[-1]) if periods else self.requeue_after
+        printed = "\n".join(map(_printed, _items(result._result))) if action == "debug" else None
+        self._send("changed" if result.is_changed() else "ok", result._task, printed)
+
+    def v2_runner_on_skipped(self, result: Any) -> None:
+        self._send("skipped", result._task)
+
+    def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        before, self._rescued = self._rescued, sum(self._stats.rescued.values())
+        self._fail("ignored" if ignore_errors or self._rescued > before else "failed", result)
+
+    def v2_runner_on_unreachable(self, result: Any) -> None:
+        self._fail("ignored" if result._task.ignore_unreachable else "unreachable", result)
+
+    def _fail(self, status: str, result: Any) -> None:
+        prefix = f"host {result._host.name} is unreachable: " if status == "unreachable" else ""
+        event = self._send(status, result._task, prefix + _reason(result._result))
+        if status != "ignored":
+            self._failures = [*self._failures[1 - _MOST_FAILURES :], event]
+
+    def _send(self, status: str, task: Any, message: str | None = None) -> dict[str, str]:
+        self._running = None
+        event = {"status": status, "task": task.get_name(), "action": task.action, "path": task.get_path()}
+        if message is not None:
+            event["message"] = message
+        event = {key: _bounded(str(value)) for key, value in event.items()}
+        self._events.send({"type": "task", "event": event})
+        return event
+
+
+def _bounded(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+
+
+def _text(value: Any) -> str:
+    return _bounded(value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False))
+
+
+def _items(result: Mapping[str, Any]) -> list[Mapping[str, Any]]:
+    looped = result.get("results")
+    if isinstance(looped, list) and "censored" not in result:
+        return [item for item in looped if isinstance(item, Mapping) and "skip_reason" not in item]
+    return [result]
+
+
+def _printed(result: Mapping[str, Any]) -> str:
+    for key in ("censored", "msg"):
+        if key in result:
+            return _text(result[key])
+    noise = ("_ansible", "ansible_loop", "changed", "failed")
+    return _text({key: value for key, value in result.items() if not key.startswith(noise)})
+
+
+def _reason(result: Mapping[str, Any]) -> str:
+    if "censored" in result:
+        return "the output is hidden by no_log"
+    failed = [item for item in _items(result) if item is not result and (item.get("failed") or item.get("unreachable"))]
+    if failed:
+        return "; ".join(map(_reason, failed[:_MOST_FAILURES]))
+    parts = [_text(result[key]).strip() for key in ("msg", "reason", "stderr") if result.get(key)]
+    if crash := result.get("module_stderr"):
+        parts.append(_text(crash.strip().rpartition("\n")[2]))
+    if condition := result.get("failed_when_result"):
+        parts.append("failed_when was true" if condition is True else _text(condition))
+    if "attempts" in result:
+        parts.append(f"gave up after {result['attempts']} attempts")
+    return ": ".join(parts) or "no reason was given"
+
+
+def _describe(error: BaseException) -> str:
+    # Since 2.19 the file and line are not part of the message.
+    context = getattr(error, "_formatted_source_context", None) or ""
+    origin = context.partition("\n")[0]
+    return f"{error} {origin}".strip() or type(error).__name__

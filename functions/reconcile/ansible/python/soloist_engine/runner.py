@@ -1,0 +1,50 @@
+"""The process in which one job's Ansible runs. It is forked, and in its namespaces, before the job arrives."""
+
+import atexit
+import gc
+import os
+import sys
+import time
+from typing import Any
+
+from . import landlock, namespaces, workspace
+from .channel import Channel
+from .playbook import Ansible
+
+
+def serve(settings: dict[str, Any], ansible: Ansible, events: Channel, output: Channel) -> None:
+    job = events.receive()
+    if job is None:
+        return
+    began = time.monotonic()
+    for stream in (sys.stdout, sys.stderr):
+        os.dup2(output.socket.fileno(), stream.fileno())
+        stream.reconfigure(line_buffering=True)  # type: ignore[union-attr]
+    output.close()
+    try:
+        _isolate(settings["isolation"], job)
+        # Only now, or relative paths would lead past the mounts.
+        os.chdir(settings["cwd"])
+        files = workspace.prepare(job, events)
+    except OSError as error:
+        events.send({"type": "end", "failure": {"message": f"Could not prepare the run: {error}"}})
+        return
+    gc.enable()
+    gc.set_threshold(50_000)
+    result = ansible.run(job, files, events, {"isolate": (time.monotonic() - began) * 1000})
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    events.send({"type": "end", **result})
+
+
+def _isolate(level: str, job: dict[str, Any]) -> None:
+    if level == "namespaces":
+        namespaces.hide(job["hide"])
+    os.makedirs(job["folder"], mode=0o700)
+    if home := job.get("standInHome"):
+        os.mkdir(home["path"])
+        if "of" in home:
+            landlock.mirror(home["of"], home["path"], {secret["path"] for secret in job["hide"]})
+        os.environ["HOME"] = home["path"]
+    if level == "exclusive" and job["hide"]:
+        landlock.hide(job["hide"], job["folder"])

@@ -1,0 +1,84 @@
+import { lstatSync, mkdirSync, mkdtempSync, openSync, closeSync, constants } from 'node:fs';
+import { lstat, readdir } from 'node:fs/promises';
+import { connect } from 'node:net';
+import { dirname, join, resolve } from 'node:path';
+import { messageOf, UserError } from '../../../shared/errors.js';
+import type { Place } from './interpreter.js';
+import { isWritable, realPath, removeTree } from './paths.js';
+
+export const SOCKET = 'engine.sock';
+const LONGEST_ADDRESS = 100;
+const START_UP_MS = 60_000;
+
+export interface WorkDir {
+  /** This instance's folder. */
+  path: string;
+  /** Every folder in which instances keep theirs. */
+  roots: string[];
+}
+
+export async function createWorkDir({ cwd, env }: Place): Promise<WorkDir> {
+  const roots = [
+    env.SOLOIST_WORK_DIR && resolve(cwd, env.SOLOIST_WORK_DIR),
+    env.XDG_RUNTIME_DIR && join(env.XDG_RUNTIME_DIR, 'soloist'),
+    '/var/cache/soloist/work',
+    join(env.TMPDIR || '/tmp', `soloist-${process.getuid?.()}`),
+  ].flatMap((base) => (base ? [join(realPath(resolve(cwd, base)), 'instances')] : []));
+  const refusals: string[] = [];
+  for (const root of roots) {
+    try {
+      claim(root);
+      await removeStale(root);
+      return { path: mkdtempSync(join(root, `${process.pid}-`)), roots };
+    } catch (error) {
+      refusals.push(messageOf(error));
+    }
+  }
+  throw new UserError(
+    `There is no folder to work in (${refusals.join('; ')}). Set SOLOIST_WORK_DIR to a writable one.`,
+  );
+}
+
+function claim(root: string): void {
+  mkdirSync(root, { recursive: true, mode: 0o700 });
+  const uid = process.getuid?.();
+  const own = lstatSync(root);
+  // Whoever owns the parent can swap our folder for another.
+  const parentIsSafe = [0, uid].includes(lstatSync(dirname(root)).uid);
+  if (!own.isDirectory() || own.uid !== uid || !parentIsSafe) throw new Error(`${root} is another user's`);
+  if (!isWritable(root)) throw new Error(`${root} is read-only`);
+}
+
+async function removeStale(root: string): Promise<void> {
+  const names = (await readdir(root)).filter((name) => /^\d+-\w{6}$/.test(name));
+  await Promise.allSettled(
+    names.map(async (name) => {
+      if (await isStale(join(root, name))) await removeTree(join(root, name));
+    }),
+  );
+}
+
+/** The socket tells, and a process id would not: containers that share a volume number their processes alike. */
+async function isStale(folder: string): Promise<boolean> {
+  const address = socketAddress(folder);
+  const refusal = await new Promise<string | undefined>((settle) => {
+    const socket = connect(address.path, () => {
+      socket.destroy();
+      settle(undefined);
+    }).on('error', (error: NodeJS.ErrnoException) => settle(error.code));
+  }).finally(address.release);
+  if (refusal === 'ENOENT') return Date.now() - (await lstat(folder)).mtimeMs > START_UP_MS;
+  return refusal === 'ECONNREFUSED';
+}
+
+/** An address of the folder's socket that is short enough, valid until released. */
+export function socketAddress(folder: string): { path: string; release: () => void } {
+  const path = join(folder, SOCKET);
+  if (Buffer.byteLength(path) <= LONGEST_ADDRESS) return { path, release: () => undefined };
+  if (process.platform !== 'linux') {
+    throw new UserError(`${folder} is too long a path for a socket. Set SOLOIST_WORK_DIR to a shorter one.`);
+  }
+  const O_PATH = 0o10000000;
+  const handle = openSync(folder, O_PATH | constants.O_DIRECTORY);
+  return { path: `/proc/self/fd/${handle}/${SOCKET}`, release: () => closeSync(handle) };
+}
