@@ -1,0 +1,44 @@
+import { chmod, mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { messageOf, UserError } from '../../shared/errors.js';
+import { onOwnDeath } from './tether.js';
+
+export interface Scratch {
+  path: string;
+  remove(): Promise<void>;
+  /** Lets the folder outlive this process. */
+  keep(): void;
+}
+
+/** Root's cache is outside its home, so that the tools also serve a process that drops to another user. */
+export function cacheDir(env: NodeJS.ProcessEnv = process.env): string {
+  if (env.SOLOIST_CACHE_DIR) return resolve(env.SOLOIST_CACHE_DIR);
+  if (process.getuid?.() === 0) return '/var/cache/soloist';
+  return join(env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'soloist');
+}
+
+/** Makes a new folder in the cache, which goes when this process does. `prefix` is like `clusters/c-`. */
+export async function scratchDir(prefix: string, mode: number): Promise<Scratch> {
+  const start = join(cacheDir(), prefix);
+  let path: string;
+  try {
+    await mkdir(join(start, '..'), { recursive: true });
+    path = await mkdtemp(start);
+  } catch (error) {
+    throw new UserError(
+      `Cannot write to the cache: ${messageOf(error)}. Set SOLOIST_CACHE_DIR to a folder that you can write to.`,
+    );
+  }
+  // The pause lets the tethered processes that write there end first.
+  const keep = onOwnDeath('sleep 1; rm -rf "$1"', path);
+  await chmod(path, mode);
+  return {
+    path,
+    keep,
+    async remove() {
+      await rm(path, { recursive: true, force: true, maxRetries: 3 });
+      keep();
+    },
+  };
+}

@@ -1,0 +1,87 @@
+/** The command lines of the control plane. Paths are relative to the cluster's folder, where each one runs. */
+import { generateKeyPairSync } from 'node:crypto';
+
+// etcd has no login here, so it listens on sockets in the private folder. It wants their names to look like host:port.
+const ETCD_URL = 'unix://etcd:0';
+const PEER_URL = 'unix://peer:0';
+
+const CONTROLLERS = [
+  'garbagecollector',
+  'namespace',
+  'serviceaccount',
+  'serviceaccount-token',
+  'clusterrole-aggregation',
+  'deployment',
+  'replicaset',
+  'job',
+  'pvc-protection',
+];
+
+export const AUDIT_LOG = 'audit.log';
+export const CERTIFICATE = 'certs/apiserver.crt';
+export const KUBECONFIG = 'kubeconfig';
+
+export function inputFiles(adminToken: string): Record<string, string> {
+  const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
+  return {
+    'accounts.key': privateKey.export({ type: 'sec1', format: 'pem' }).toString(),
+    'tokens.csv': `${adminToken},admin,admin,system:masters\n`,
+    'audit-policy.json': JSON.stringify({
+      apiVersion: 'audit.k8s.io/v1',
+      kind: 'Policy',
+      omitStages: ['RequestReceived'],
+      rules: [
+        { level: 'None', users: ['system:apiserver'] },
+        { level: 'None', users: ['admin'], verbs: ['get', 'list', 'watch'] },
+        { level: 'Metadata' },
+      ],
+    }),
+  };
+}
+
+export function etcdArgs(): string[] {
+  return [
+    '--data-dir=etcd-data',
+    `--listen-client-urls=${ETCD_URL}`,
+    `--advertise-client-urls=${ETCD_URL}`,
+    `--listen-peer-urls=${PEER_URL}`,
+    `--initial-advertise-peer-urls=${PEER_URL}`,
+    `--initial-cluster=default=${PEER_URL}`,
+    '--unsafe-no-fsync',
+  ];
+}
+
+export function apiServerArgs(port: number, audit: boolean): string[] {
+  return [
+    `--etcd-servers=${ETCD_URL}`,
+    '--bind-address=127.0.0.1',
+    '--advertise-address=127.0.0.1',
+    `--secure-port=${port}`,
+    '--endpoint-reconciler-type=none',
+    '--cert-dir=certs',
+    '--authorization-mode=RBAC',
+    '--token-auth-file=tokens.csv',
+    '--service-account-issuer=https://kubernetes.default.svc',
+    '--service-account-key-file=accounts.key',
+    '--service-account-signing-key-file=accounts.key',
+    '--service-cluster-ip-range=10.96.0.0/16',
+    '--kubelet-preferred-address-types=InternalIP',
+    '--allow-privileged',
+    ...(audit ? ['--audit-policy-file=audit-policy.json', `--audit-log-path=${AUDIT_LOG}`] : []),
+    // The default of 100 MB would rotate the log under its reader.
+    '--audit-log-maxsize=100000',
+  ];
+}
+
+export function controllerManagerArgs(): string[] {
+  return [
+    `--kubeconfig=${KUBECONFIG}`,
+    `--controllers=${CONTROLLERS.join()}`,
+    '--secure-port=0',
+    '--leader-elect=false',
+    '--service-account-private-key-file=accounts.key',
+    `--root-ca-file=${CERTIFICATE}`,
+    '--kube-api-qps=200',
+    '--kube-api-burst=400',
+  ];
+}

@@ -1,0 +1,50 @@
+import { spawn, type ChildProcess, type SpawnOptions } from 'node:child_process';
+import type { Socket } from 'node:net';
+import { UserError } from '../../shared/errors.js';
+
+export interface Tethered {
+  child: ChildProcess;
+  /** The exit code, or null after a signal. Resolves once the process's output has been read. */
+  exited: Promise<number | null>;
+  /** Ends the process and its group at once, even a frozen one. */
+  kill(): Promise<void>;
+}
+
+/**
+ * Runs a shell script when this process ends, however it ends: no handler sees a SIGKILL, but the kernel
+ * closes our end of a pipe. Returns the function that calls it off.
+ */
+export function onOwnDeath(script: string, ...args: string[]): () => void {
+  const guard = spawn('/bin/sh', ['-c', `read -r called_off || { ${script}; }`, 'sh', ...args], {
+    stdio: ['pipe', 'ignore', 'ignore'],
+    detached: true,
+    cwd: '/',
+  });
+  guard.unref();
+  (guard.stdin as Socket).unref().on('error', () => undefined);
+  return () => void guard.stdin.end('\n');
+}
+
+/** Starts a process that cannot outlive this one. It has its own group, so a terminal's Ctrl-C reaches only us. */
+export async function spawnTethered(
+  command: string,
+  args: string[],
+  options: SpawnOptions,
+): Promise<Tethered> {
+  const child = spawn(command, args, { ...options, detached: true });
+  const { pid } = child;
+  if (pid === undefined) {
+    const error = await new Promise<Error>((resolve) => child.once('error', resolve));
+    throw new UserError(`Cannot start ${command}: ${error.message}`, 1);
+  }
+  child.once('exit', onOwnDeath('kill -s KILL -- "-$1"', String(pid)));
+  const exited = new Promise<number | null>((resolve) => child.once('close', resolve));
+  return {
+    child,
+    exited,
+    async kill() {
+      if (child.exitCode === null && child.signalCode === null) process.kill(-pid, 'SIGKILL');
+      await exited;
+    },
+  };
+}

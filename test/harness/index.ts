@@ -1,0 +1,11 @@
+export { freePort } from '../../infra/local/ports.js';
+export * from './accounts.js';
+export * from './api.js';
+export * from './cluster.js';
+export * from './events.js';
+export * from './eventually.js';
+export * from './folder.js';
+export * from './operator.js';
+export * from './soloist.js';
+export * from './tools.js';
+export * from './witness.js';

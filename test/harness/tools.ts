@@ -1,0 +1,41 @@
+import { mkdirSync, symlinkSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ANSIBLE, CONTROL_PLANE, install, MODULE_LIBRARIES } from '../../infra/local/tools.js';
+
+export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+export type Core = 'oldest' | 'newest';
+
+export const CORE: Core = process.env.SOLOIST_TEST_CORE === 'oldest' ? 'oldest' : 'newest';
+
+const CLIENTS = { name: 'clients', packages: ['kubernetes-helm=3.19.0', 'kustomize=5.8.1'] };
+const LINTERS = { name: 'linters', packages: ['python=3.12', 'ruff=0.16.9', 'mypy=1.20.0'] };
+const OLDEST_CORE = { name: 'oldest-core', packages: [...MODULE_LIBRARIES, 'ansible-core=2.17.6'] };
+// conda-forge has kubernetes.core 2.4.0 only inside this bundle.
+const OLDEST_BUNDLE = { name: 'oldest-bundle', packages: ['ansible=8.1.0'], withoutDependencies: true };
+
+export async function lintersBin(): Promise<string> {
+  return join(await install(LINTERS), 'bin');
+}
+
+/** A PATH with that core's Ansible, the control plane, kubectl, helm and kustomize, all at pinned versions. */
+export async function testPath(core: Core = CORE): Promise<string> {
+  const ansible = core === 'newest' ? await install(ANSIBLE) : await oldestAnsible();
+  const prefixes = [ansible, await install(CONTROL_PLANE), await install(CLIENTS)];
+  return [...prefixes.map((prefix) => join(prefix, 'bin')), process.env.PATH].join(delimiter);
+}
+
+async function oldestAnsible(): Promise<string> {
+  const core = await install(OLDEST_CORE);
+  const bundle = await install(OLDEST_BUNDLE);
+  const collections = join(core, 'lib/python3.12/site-packages/ansible_collections');
+  mkdirSync(collections, { recursive: true });
+  try {
+    const kubernetes = join(bundle, 'lib/python3.10/site-packages/ansible_collections/kubernetes');
+    symlinkSync(kubernetes, join(collections, 'kubernetes'));
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+  return core;
+}
