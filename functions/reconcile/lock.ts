@@ -1,5 +1,6 @@
 import type { RunRecord } from '../../shared/contract/record.js';
 import { UserError } from '../../shared/errors.js';
+import type { Transport } from '../../shared/kube/transport.js';
 import type { Entry, RecordStore } from '../../shared/records/store.js';
 
 const RENEW_MS = 4000;
@@ -116,6 +117,20 @@ export class HeldLock {
     this.stop();
     this.lost.abort(new LockLost());
   }
+}
+
+/** Refuses every write once the lock may be another's. */
+export function fenced(transport: Transport, lock: HeldLock): Pick<Transport, 'send' | 'upgrade'> {
+  return {
+    async send(request) {
+      if (request.method !== 'GET') lock.check();
+      return transport.send(request);
+    },
+    async upgrade(request) {
+      lock.check();
+      return transport.upgrade(request);
+    },
+  };
 }
 
 function clocks(): { monotonic: number; wall: number } {

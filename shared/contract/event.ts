@@ -7,7 +7,7 @@ import { groupOf } from '../watches/watch.js';
 
 export const EVENT_TYPE = 'dev.soloist.reconcile.v1';
 export const MAX_EVENT_BYTES = 4 * 1024 * 1024;
-export const OUTCOME_HEADER = 'soloist-outcome';
+export const OUTCOME_HEADER = 'Soloist-Outcome';
 /** A Trigger can filter on attributes only, so the watched kind is repeated in this extension. */
 export const KIND_ATTRIBUTE = 'soloistkind';
 

@@ -11,8 +11,8 @@ export interface Listener {
   removed(id: string): void;
   /** The view is complete, after the first list and each later one. */
   synced?(): void;
-  /** The informer tries again by itself. */
-  failed?(error: unknown): void;
+  /** The informer tries again by itself: soon, unless this returns a number of milliseconds. */
+  failed?(error: unknown): number | void;
 }
 
 interface WatchEvent {
@@ -22,7 +22,7 @@ interface WatchEvent {
 
 /** The server ends each watch after this long, so a connection that is silent for longer is dead. */
 const WATCH_SECONDS = 30;
-const MAX_PAUSE_MS = 10_000;
+const MAX_PAUSE_MS = 5000;
 
 export function idOf(namespace: string | undefined, name: string): string {
   return `${namespace ?? ''}/${name}`;
@@ -34,16 +34,17 @@ export async function inform(kube: Kube, path: string, listener: Listener, signa
   let pause = 0;
   while (!signal.aborted) {
     const started = performance.now();
+    let asked: number | void = undefined;
     try {
       await stream.follow();
     } catch (error) {
       if (signal.aborted) return;
       // After a fault of the network the watch resumes. An answer from the server may mean that it cannot.
       if (error instanceof ApiError) stream.forget();
-      if (!hasStatus(error, 410)) listener.failed?.(error);
+      if (!hasStatus(error, 410)) asked = listener.failed?.(error);
     }
     pause = performance.now() - started > WATCH_SECONDS * 500 ? 0 : Math.min(MAX_PAUSE_MS, pause * 2 + 200);
-    await sleep(pause * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => undefined);
+    await sleep((asked ?? pause) * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => undefined);
   }
 }
 

@@ -1,0 +1,109 @@
+import { randomUUID } from 'node:crypto';
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { http } from '@google-cloud/functions-framework';
+import { getTestServer } from '@google-cloud/functions-framework/testing';
+import { MAX_EVENT_BYTES, OUTCOME_HEADER, type Answer, type Message } from '../../shared/contract/event.js';
+import type { Metrics } from '../../shared/metrics/metrics.js';
+import type { Reconciler } from './reconciler.js';
+
+/** For the bodies of all requests that are still arriving. */
+const MAX_ARRIVING_BYTES = 8 * MAX_EVENT_BYTES;
+const ARRIVAL_MS = 20_000;
+const MAX_CONNECTIONS = 4096;
+const TOO_LARGE: Answer = { status: 413, message: 'The event is over 4 MiB. It need only name the resource.' };
+const CROWDED: Answer = { status: 429, message: 'Too many large events are arriving at once.' };
+
+export interface FunctionOptions {
+  reconciler: Reconciler;
+  metrics: Metrics;
+  /** A run that takes longer is answered 202, and goes on. */
+  requestTimeoutMs: number;
+}
+
+/**
+ * The function's server, not yet listening. functions-framework would buffer 1 GB and answer bad JSON with a stack
+ * trace, so the body is read here, within limits, and the framework is handed a request that has none left.
+ */
+export function functionServer(options: FunctionOptions): Server {
+  const messages = new WeakMap<IncomingMessage, Message>();
+  const name = `reconcile-${randomUUID()}`;
+  http(name, async (request, response) => {
+    const message = messages.get(request) ?? { headers: request.headers, body: '' };
+    respond(options, response, await within(options.reconciler.handle(message), options.requestTimeoutMs));
+  });
+  // The framework's only export that makes a server without also binding every interface and exiting on SIGTERM.
+  const framework = getTestServer(name);
+  const arriving = { bytes: 0 };
+
+  async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const [path] = (request.url ?? '').split('?');
+    if (path !== '/') return answerProbe(options, path, response);
+    if (request.method !== 'POST') return respond(options, response, { status: 400, message: 'Not a CloudEvent: POST one to this address.' });
+    const body = await readBody(request, response, arriving);
+    if (typeof body !== 'string') return refuse(options, request, response, body);
+    messages.set(request, { headers: request.headers, body });
+    request.headers = { host: request.headers.host };
+    framework.emit('request', request, response);
+  }
+
+  const listener = (request: IncomingMessage, response: ServerResponse): void => void route(request, response).catch(() => response.destroy());
+  const server = createServer({ requestTimeout: ARRIVAL_MS, headersTimeout: ARRIVAL_MS, connectionsCheckingInterval: 2000, keepAliveTimeout: 65_000 }, listener);
+  server.maxConnections = MAX_CONNECTIONS;
+  return server.on('checkContinue', listener);
+}
+
+function readBody(request: IncomingMessage, response: ServerResponse, arriving: { bytes: number }): Promise<string | Answer> {
+  if (Number(request.headers['content-length']) > MAX_EVENT_BYTES) return Promise.resolve(TOO_LARGE);
+  if (request.headers.expect) response.writeContinue();
+  const chunks: Buffer[] = [];
+  let size = 0;
+  return new Promise<string | Answer>((resolve, reject) => {
+    const take = (chunk: Buffer): void => {
+      chunks.push(chunk);
+      size += chunk.length;
+      arriving.bytes += chunk.length;
+      // An event of the usual size gets in however many large ones are dawdling.
+      const crowded = arriving.bytes > MAX_ARRIVING_BYTES && size > 16 * 1024;
+      if (size <= MAX_EVENT_BYTES && !crowded) return;
+      request.off('data', take);
+      resolve(crowded ? CROWDED : TOO_LARGE);
+    };
+    request.on('data', take).on('error', reject);
+    request.on('end', () => resolve(Buffer.concat(chunks).toString()));
+  }).finally(() => {
+    arriving.bytes -= size;
+    chunks.length = 0;
+  });
+}
+
+/** The rest of the body is read and dropped: a sender that is cut off while writing never sees the answer. */
+function refuse(options: FunctionOptions, request: IncomingMessage, response: ServerResponse, answer: Answer): void {
+  request.resume();
+  respond(options, response, answer);
+}
+
+async function answerProbe({ reconciler, metrics }: FunctionOptions, path: string | undefined, response: ServerResponse): Promise<void> {
+  if (path === '/metrics') response.writeHead(200, { 'content-type': metrics.contentType }).end(await metrics.render());
+  else if (path === '/readyz' && reconciler.draining) response.writeHead(503).end('draining\n');
+  else if (path === '/readyz' || path === '/healthz') response.end('ok\n');
+  else response.writeHead(404).end('Events go to /. There are also /readyz, /healthz and /metrics.\n');
+}
+
+function within(answer: Promise<Answer>, ms: number): Promise<Answer> {
+  if (ms <= 0) return answer;
+  return new Promise((resolve) => {
+    const timer = setTimeout(() => resolve({ status: 202 }), Math.min(ms, 2 ** 31 - 1));
+    void answer.then(resolve).finally(() => clearTimeout(timer));
+  });
+}
+
+/** A Broker turns a 2xx with a body into a 502, so those have none. */
+function respond({ metrics }: FunctionOptions, response: ServerResponse, answer: Answer): void {
+  metrics.answered(answer.status, answer.status === 204 ? answer.outcome : undefined);
+  if (answer.status === 204) response.writeHead(204, { [OUTCOME_HEADER]: answer.outcome }).end();
+  else if (answer.status === 202) response.writeHead(202).end();
+  else {
+    const retry = answer.status === 429 || answer.status === 503 ? { 'retry-after': '1' } : {};
+    response.writeHead(answer.status, { 'content-type': 'text/plain; charset=utf-8', ...retry }).end(`${answer.message}\n`);
+  }
+}

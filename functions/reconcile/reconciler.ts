@@ -1,0 +1,122 @@
+import { setMaxListeners } from 'node:events';
+import { decodeEvent, type Answer, type Message, type Outcome, type ReconcileEvent } from '../../shared/contract/event.js';
+import { isWatched, type Subject } from '../../shared/contract/operator.js';
+import { messageOf, UserError } from '../../shared/errors.js';
+import { hasStatus } from '../../shared/kube/client.js';
+import { pathOf } from '../../shared/kube/discovery.js';
+import { describe, type Identity } from '../../shared/kube/objects.js';
+import { freeAt } from '../../shared/records/store.js';
+import { apiVersionOf } from '../../shared/watches/watch.js';
+import { decide } from './decide.js';
+import { run } from './run.js';
+import type { Runtime } from './runtime.js';
+import { survey } from './situation.js';
+
+/** The function: one event in, one answer out. It keeps nothing between events but the count of those in hand. */
+export class Reconciler {
+  private readonly inHand = new Map<Promise<Answer>, Subject>();
+  private readonly shutdown = new AbortController();
+  draining = false;
+
+  /** `limit` is for all watches together. */
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly limit = Infinity,
+  ) {
+    setMaxListeners(0, this.shutdown.signal);
+  }
+
+  /** Never rejects. Resolves when the run, if there is one, has ended. */
+  async handle(message: Message): Promise<Answer> {
+    let event: ReconcileEvent;
+    try {
+      event = decodeEvent(message);
+    } catch (error) {
+      return { status: 400, message: messageOf(error) };
+    }
+    const subject = this.runtime.subjects.find(({ watch }) => apiVersionOf(watch) === event.data.apiVersion && watch.kind === event.data.kind);
+    if (!subject) {
+      const watched = this.runtime.subjects.map(({ watch }) => `${watch.kind} in ${apiVersionOf(watch)}`);
+      return { status: 400, message: `That kind is not watched here. This function takes ${watched.join(', ')}.` };
+    }
+    return this.refusal(subject, event) ?? this.admit(subject, event);
+  }
+
+  /** Refuses new events, gives the runs in hand `graceMs` to conclude, and then ends them. */
+  async drain(graceMs: number): Promise<void> {
+    this.draining = true;
+    const timer = setTimeout(() => this.shutdown.abort(), Math.min(graceMs, 2 ** 31 - 1));
+    await Promise.all(this.inHand.keys());
+    clearTimeout(timer);
+  }
+
+  private refusal(subject: Subject, { data }: ReconcileEvent): Answer | undefined {
+    if (this.draining) return { status: 503, message: 'This instance is shutting down.' };
+    if (data.revision !== undefined && data.revision !== subject.revision) {
+      return { status: 503, message: `This instance has revision ${subject.revision}, and the event is for another. A rollout may be under way.` };
+    }
+    if (this.inHand.size < this.limit && this.count(subject) < subject.concurrency) return undefined;
+    this.runtime.metrics.busy(subject.watch, 'instance');
+    return { status: 429, message: 'This instance is full.' };
+  }
+
+  private admit(subject: Subject, event: ReconcileEvent): Promise<Answer> {
+    const answer = this.reconcile(subject, event)
+      .catch((error: unknown) => this.unavailable(event, error))
+      .finally(() => {
+        this.inHand.delete(answer);
+        this.runtime.metrics.runsActive(subject.watch, this.count(subject));
+      });
+    this.inHand.set(answer, subject);
+    this.runtime.metrics.runsActive(subject.watch, this.count(subject));
+    return answer;
+  }
+
+  private count(subject: Subject): number {
+    return [...this.inHand.values()].filter((other) => other === subject).length;
+  }
+
+  private async reconcile(subject: Subject, event: ReconcileEvent): Promise<Answer> {
+    const { connection, store, namespaces, runLogs } = this.runtime;
+    const kind = await connection.discovery.kind(subject.watch);
+    const { apiVersion, name, namespace } = event.data;
+    if (kind.namespaced && !namespace) return { status: 400, message: `Wrong data: a ${kind.kind} is namespaced, so data.namespace is needed.` };
+    const identity: Identity = { apiVersion, kind: kind.kind, namespace: kind.namespaced ? namespace : undefined, name };
+    if (!isWatched(namespaces, identity.namespace)) return done('skipped');
+
+    const entry = await store.read(identity);
+    if (freeAt(entry) > Date.now()) return this.busy(subject, identity);
+    const resource = await connection.kube.find(pathOf(kind, identity.namespace, name));
+    if (!resource) {
+      await Promise.all([entry && store.remove(entry), runLogs.remove(identity)]);
+      return done('gone');
+    }
+    const situation = await survey(this.runtime, { subject, kind, resource, entry });
+    const decision = decide(event, entry?.record, situation.live, Date.now());
+    if (decision.action === 'skip') return done(decision.outcome);
+    if (decision.action === 'deselect') {
+      if (entry?.record) await store.write(entry, { ...entry.record, deselected: true });
+      return done('skipped');
+    }
+    return (await run(this.runtime, { event, situation, decision, shutdown: this.shutdown.signal })) ?? this.busy(subject, identity);
+  }
+
+  private busy(subject: Subject, identity: Identity): Answer {
+    this.runtime.metrics.busy(subject.watch, 'resource');
+    return { status: 429, message: `${describe(identity)} is being run.` };
+  }
+
+  private unavailable({ data }: ReconcileEvent, error: unknown): Answer {
+    const { log, once } = this.runtime;
+    const message = messageOf(error) + (hasStatus(error, 403) ? ". Grant that right to the operator's account." : '');
+    const about = { kind: data.kind, namespace: data.namespace, name: data.name };
+    if (!(error instanceof UserError)) log.error({ ...about, err: error }, 'unexpected error');
+    // The sender tries again and again, so one line a minute is enough.
+    else if (once.first(`${Math.floor(Date.now() / 60_000)} ${message}`)) log.error(about, message);
+    return { status: 503, message };
+  }
+}
+
+function done(outcome: Outcome): Answer {
+  return { status: 204, outcome };
+}

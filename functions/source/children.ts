@@ -1,0 +1,147 @@
+import { fingerprintOf, type Fingerprint } from '../../shared/contract/fingerprint.js';
+import type { Operator } from '../../shared/contract/operator.js';
+import type { Child } from '../../shared/contract/record.js';
+import { messageOf } from '../../shared/errors.js';
+import { hasStatus } from '../../shared/kube/client.js';
+import { pathOf } from '../../shared/kube/discovery.js';
+import { idOf, inform } from '../../shared/kube/informer.js';
+import { groupOf } from '../../shared/watches/watch.js';
+import { Once } from '../../shared/once.js';
+
+/** A watch that no record needs any more is kept this long, in case one soon does. */
+const LINGER_MS = 5 * 60_000;
+const FORBIDDEN_RETRY_MS = 10 * 60_000;
+
+/** One kind, in one namespace or in all. */
+interface Subscription<T> {
+  /** Each object's fingerprint as JSON, which takes a third of the memory. */
+  objects: Map<string, string>;
+  synced: boolean;
+  dependents: Map<string, T[]>;
+  abort: AbortController;
+  linger?: NodeJS.Timeout;
+}
+
+/** Watches each kind of child that a record names, and tells the dependents `T` of a child when it changes. */
+export class Children<T> {
+  private readonly subscriptions = new Map<string, Subscription<T>>();
+  private readonly needs = new Map<T, Child[]>();
+  /** Kinds that we may not watch in all namespaces at once. */
+  private readonly confined = new Set<string>();
+  private readonly once = new Once();
+
+  constructor(
+    private readonly operator: Operator,
+    private readonly changed: (dependent: T) => void,
+  ) {}
+
+  lookup(child: Child): Fingerprint | 'absent' | 'unknown' {
+    const subscription = this.subscriptions.get(this.pathFor(child));
+    if (!subscription?.synced) return 'unknown';
+    const known = subscription.objects.get(idOf(child.namespace, child.name));
+    return known === undefined ? 'absent' : (JSON.parse(known) as Fingerprint);
+  }
+
+  /** Replaces the children that `dependent` needs. */
+  need(dependent: T, children: Child[]): void {
+    for (const child of this.needs.get(dependent) ?? []) this.unlink(dependent, child);
+    if (children.length > 0) this.needs.set(dependent, children);
+    else this.needs.delete(dependent);
+    for (const child of children) this.link(dependent, child);
+  }
+
+  close(): void {
+    for (const [path, subscription] of this.subscriptions) this.unsubscribe(path, subscription);
+  }
+
+  private pathFor(child: Child): string {
+    const everywhere = pathOf(child);
+    return this.operator.namespaces.length === 0 && !this.confined.has(everywhere) ? everywhere : pathOf(child, child.namespace);
+  }
+
+  private link(dependent: T, child: Child): void {
+    const path = this.pathFor(child);
+    const subscription = this.subscriptions.get(path) ?? this.subscribe(path, child);
+    const id = idOf(child.namespace, child.name);
+    clearTimeout(subscription.linger);
+    subscription.dependents.set(id, [...(subscription.dependents.get(id) ?? []), dependent]);
+  }
+
+  private unlink(dependent: T, child: Child): void {
+    const path = this.pathFor(child);
+    const subscription = this.subscriptions.get(path);
+    if (!subscription) return;
+    const id = idOf(child.namespace, child.name);
+    const others = subscription.dependents.get(id)?.filter((other) => other !== dependent) ?? [];
+    if (others.length > 0) subscription.dependents.set(id, others);
+    else subscription.dependents.delete(id);
+    if (subscription.dependents.size > 0) return;
+    clearTimeout(subscription.linger);
+    subscription.linger = setTimeout(() => this.unsubscribe(path, subscription), LINGER_MS);
+  }
+
+  private subscribe(path: string, example: Child): Subscription<T> {
+    const subscription: Subscription<T> = { objects: new Map(), synced: false, dependents: new Map(), abort: new AbortController() };
+    this.subscriptions.set(path, subscription);
+    this.follow(path, subscription, example);
+    return subscription;
+  }
+
+  private unsubscribe(path: string, { abort, linger }: Subscription<T>): void {
+    clearTimeout(linger);
+    abort.abort();
+    this.subscriptions.delete(path);
+  }
+
+  private follow(path: string, subscription: Subscription<T>, example: Child): void {
+    const { objects, dependents } = subscription;
+    const tell = (id: string): void => dependents.get(id)?.forEach((dependent) => subscription.synced && this.changed(dependent));
+    void inform(
+      this.operator.connection.kube,
+      path,
+      {
+        changed(object) {
+          const id = idOf(object.metadata.namespace, object.metadata.name);
+          const fingerprint = JSON.stringify(fingerprintOf(object));
+          if (objects.get(id) === fingerprint) return;
+          objects.set(id, fingerprint);
+          tell(id);
+        },
+        removed(id) {
+          objects.delete(id);
+          tell(id);
+        },
+        synced() {
+          if (subscription.synced) return;
+          subscription.synced = true;
+          for (const id of [...dependents.keys()]) tell(id);
+        },
+        failed: (error) => this.failed(path, subscription, example, error),
+      },
+      subscription.abort.signal,
+    );
+  }
+
+  /** Returns how long to leave it, where trying again soon is pointless. */
+  private failed(path: string, subscription: Subscription<T>, example: Child, error: unknown): number | undefined {
+    const { log } = this.operator;
+    if (!hasStatus(error, 403, 405)) {
+      log.debug({ path }, `watch failed: ${messageOf(error)}`);
+      return undefined;
+    }
+    if (example.namespace && path === pathOf(example)) {
+      const dependents = new Set([...subscription.dependents.values()].flat());
+      this.unsubscribe(path, subscription);
+      this.confined.add(path);
+      for (const dependent of dependents) this.need(dependent, this.needs.get(dependent) ?? []);
+      return undefined;
+    }
+    // With `list` and no `watch`, the view would go stale.
+    subscription.synced = false;
+    if (this.once.first(pathOf(example))) {
+      const resource = [example.plural, groupOf(example.apiVersion)].filter(Boolean).join('.');
+      log.warn(`Changes to ${example.kind} children cause no run, since they may not be watched. Grant list and watch on ${resource}, or blacklist the kind.`);
+    }
+    return FORBIDDEN_RETRY_MS;
+  }
+}

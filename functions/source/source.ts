@@ -1,0 +1,171 @@
+import { setMaxListeners } from 'node:events';
+import { encodeEvent, type Message } from '../../shared/contract/event.js';
+import { isWatched, type Operator, type Subject } from '../../shared/contract/operator.js';
+import type { ResourceView } from '../../shared/contract/resource-view.js';
+import { messageOf } from '../../shared/errors.js';
+import { pathOf } from '../../shared/kube/discovery.js';
+import type { Identity } from '../../shared/kube/objects.js';
+import { Once } from '../../shared/once.js';
+import type { Entry } from '../../shared/records/store.js';
+import { apiVersionOf, listsKind } from '../../shared/watches/watch.js';
+import { Children } from './children.js';
+import type { Receipt } from './delivery.js';
+import { Queue } from './queue.js';
+import { followResources } from './resources.js';
+import { Schedule, type Lane } from './schedule.js';
+
+export interface SourceOptions extends Operator {
+  /** The CloudEvents `source` attribute. */
+  name: string;
+  deliver(subject: Subject, message: Message, signal: AbortSignal): Promise<Receipt>;
+  onGone?(resource: Identity): void;
+}
+
+/** Notices, and keeps time: it joins what the watches show into one schedule for each resource. */
+export class Source {
+  /** Every watch has been listed, or has said why not. */
+  readonly ready: Promise<void>;
+  private readonly abort = new AbortController();
+  private readonly lanes = new Map<Subject, Lane>();
+  private readonly listed = new Set<Subject>();
+  /** By the name of the record. */
+  private readonly schedules = new Map<string, Schedule>();
+  /** Records that cannot be read, and so do not say whose they are. */
+  private readonly unclaimed = new Map<string, Entry>();
+  private readonly children: Children<Schedule>;
+  private readonly once = new Once();
+  private readonly gauge: NodeJS.Timeout;
+  private recordsListed = false;
+
+  constructor(private readonly options: SourceOptions) {
+    setMaxListeners(0, this.abort.signal);
+    this.children = new Children(options, (schedule) => schedule.review());
+    for (const subject of options.subjects) this.lanes.set(subject, this.laneFor(subject));
+    this.ready = Promise.all([this.followRecords(), ...options.subjects.map((subject) => this.follow(subject))]).then(() => undefined);
+    this.gauge = setInterval(() => this.lanes.forEach(({ queue }, { watch }) => options.metrics.queueDepth(watch, queue.depth)), 250);
+  }
+
+  stop(): void {
+    this.abort.abort();
+    clearInterval(this.gauge);
+    this.children.close();
+    for (const schedule of this.schedules.values()) schedule.stop();
+  }
+
+  private laneFor(subject: Subject): Lane {
+    return {
+      subject,
+      queue: new Queue<Schedule>({
+        capacity: subject.concurrency,
+        now: Date.now,
+        start: (schedule, waitedMs) => {
+          this.options.metrics.queueWait(subject.watch, waitedMs / 1000);
+          void schedule.send();
+        },
+      }),
+      child: (child) => this.children.lookup(child),
+      send: (resource, reason, signal) => this.send(subject, resource, reason, signal),
+      collect: (schedule) => this.collect(subject, schedule).catch(() => false),
+      isActive: () => this.recordsListed && this.listed.has(subject) && !this.abort.signal.aborted,
+    };
+  }
+
+  private follow(subject: Subject): Promise<void> {
+    return new Promise((ready) => {
+      const listener = {
+        changed: (resource: Identity, view?: ResourceView): void => {
+          const schedule = this.scheduleOf(subject, resource);
+          schedule.view = view;
+          schedule.review();
+        },
+        synced: (): void => {
+          this.listed.add(subject);
+          this.reviewAll();
+          ready();
+        },
+        stalled: ready,
+      };
+      void followResources(this.options, subject, listener, this.abort.signal);
+    });
+  }
+
+  private followRecords(): Promise<void> {
+    return new Promise((ready) => {
+      const listener = {
+        changed: (entry: Entry): void => this.recordChanged(entry.name, entry),
+        removed: (name: string): void => this.recordChanged(name, undefined),
+        synced: (): void => {
+          this.recordsListed = true;
+          this.reviewAll();
+          ready();
+        },
+        failed: (error: unknown): void => this.warn(`The run records cannot be watched: ${messageOf(error)}`),
+      };
+      this.options.store.follow(listener, this.abort.signal);
+    });
+  }
+
+  private recordChanged(name: string, entry: Entry | undefined): void {
+    const record = entry?.record;
+    const subject = record && this.options.subjects.find(({ watch }) => listsKind([watch], record.resource));
+    const ours = subject && isWatched(this.options.namespaces, record.resource.namespace);
+    const schedule = this.schedules.get(name) ?? (ours ? this.scheduleOf(subject, record.resource) : undefined);
+    this.unclaimed.delete(name);
+    if (!schedule) {
+      if (entry && !record) this.unclaimed.set(name, entry);
+      return;
+    }
+    // History is for `soloist runs`; here it would only take memory.
+    schedule.entry = entry && { ...entry, record: record && { ...record, runs: [], events: [] } };
+    this.children.need(schedule, record?.children ?? []);
+    schedule.review();
+  }
+
+  private scheduleOf(subject: Subject, resource: Identity): Schedule {
+    const name = this.options.store.nameOf(resource);
+    let schedule = this.schedules.get(name);
+    if (!schedule) {
+      schedule = new Schedule(this.lanes.get(subject) as Lane, { ...resource, apiVersion: apiVersionOf(subject.watch) });
+      schedule.entry = this.unclaimed.get(name);
+      this.unclaimed.delete(name);
+      this.schedules.set(name, schedule);
+    }
+    return schedule;
+  }
+
+  private reviewAll(): void {
+    for (const schedule of this.schedules.values()) schedule.review();
+  }
+
+  private async send(subject: Subject, resource: Identity, reason: string, signal: AbortSignal): Promise<Receipt | undefined> {
+    const message = encodeEvent(this.options.name, { ...resource, reason, ifDue: true, revision: subject.revision });
+    try {
+      const receipt = await this.options.deliver(subject, message, signal);
+      if (receipt.status >= 300 && receipt.status !== 429) this.warn(`An event for a ${resource.kind} was answered ${receipt.status}: ${receipt.message ?? ''}`);
+      return receipt;
+    } catch (error) {
+      if (!signal.aborted) this.warn(`An event for a ${resource.kind} was not delivered: ${messageOf(error)}. Check the sink.`);
+      return undefined;
+    }
+  }
+
+  /** Our view may be behind, so a record is deleted only after a live 404. */
+  private async collect(subject: Subject, schedule: Schedule): Promise<boolean> {
+    const { connection, store } = this.options;
+    const { resource, entry } = schedule;
+    if (!entry) {
+      this.schedules.delete(store.nameOf(resource));
+      this.options.onGone?.(resource);
+      return true;
+    }
+    const kind = await connection.discovery.kind(subject.watch);
+    if (await connection.kube.find(pathOf(kind, resource.namespace, resource.name))) return false;
+    await store.remove(entry);
+    return true;
+  }
+
+  /** The same words at most once a minute: every event is tried again. */
+  private warn(message: string): void {
+    if (!this.abort.signal.aborted && this.once.first(`${Math.floor(Date.now() / 60_000)} ${message}`)) this.options.log.warn(message);
+  }
+}

@@ -1,0 +1,31 @@
+import type { Logger } from 'pino';
+import type { Connection } from '../kube/connect.js';
+import type { Metrics } from '../metrics/metrics.js';
+import type { RecordStore } from '../records/store.js';
+import type { Watch } from '../watches/watch.js';
+
+/** A watch, with what the flags and the environment add to it. */
+export interface Subject {
+  watch: Watch;
+  /** The watch's period, else the flag's. Zero is never. */
+  periodMs: number;
+  revision: string;
+  /** Runs at a time: in this instance for a function, in all of them for a source. */
+  concurrency: number;
+  verbosity: number;
+}
+
+/** What the source and the function are both given. */
+export interface Operator {
+  subjects: Subject[];
+  /** Empty for all. */
+  namespaces: string[];
+  connection: Connection;
+  store: RecordStore;
+  metrics: Metrics;
+  log: Logger;
+}
+
+export function isWatched(namespaces: string[], namespace: string | undefined): boolean {
+  return namespace === undefined || namespaces.length === 0 || namespaces.includes(namespace);
+}
