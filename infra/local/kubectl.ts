@@ -4,14 +4,17 @@ import { UserError } from '../../shared/errors.js';
 
 export type Kubectl = (args: string[], input?: string) => Promise<string>;
 
-/** kubectl for one cluster. It resolves to stdout, and keeps its cache beside the kubeconfig and out of HOME. */
-export function kubectlFor({ kubeconfig, path }: { kubeconfig: string; path: string }): Kubectl {
+/** kubectl for one cluster. It resolves to stdout, and keeps its cache out of HOME. */
+export function kubectlFor(
+  { kubeconfig, path }: { kubeconfig: string; path: string },
+  cache = join(dirname(kubeconfig), 'cache'),
+): Kubectl {
   const options = {
     env: {
       ...process.env,
       PATH: path,
       KUBECONFIG: kubeconfig,
-      KUBECACHEDIR: join(dirname(kubeconfig), 'cache'),
+      KUBECACHEDIR: cache,
     },
     maxBuffer: 256 * 2 ** 20,
   };

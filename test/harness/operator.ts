@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { scratchDir, type Scratch } from '../../infra/local/cache.js';
 import { findCrds } from '../../infra/local/crds.js';
 import { kubeconfigText, type Access } from '../../infra/local/kubeconfig.js';
+import { kubectlFor } from '../../infra/local/kubectl.js';
 import { createAccount, EVERYTHING, type Rights } from './accounts.js';
 import { conditionOf, manifest, type Api, type Manifest, type Obj } from './api.js';
 import type { AuditEntry, TestCluster } from './cluster.js';
@@ -138,8 +139,11 @@ export class Operator {
     });
   }
 
+  /** Name a custom kind with its group, as in `widgets.${operator.group}`: other tests have Widgets too. */
   kubectl(args: string[], input?: string): Promise<string> {
-    return this.cluster.kubectl(['--namespace', this.namespace, ...args], input);
+    // A shared cache would not know this operator's group.
+    const kubectl = kubectlFor(this.cluster, join(this.scratch.path, 'kubectl'));
+    return kubectl(['--namespace', this.namespace, ...args], input);
   }
 
   /** The run records, each with the Lease that holds it. */

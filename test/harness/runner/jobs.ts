@@ -1,0 +1,55 @@
+import { readdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { ROOT, type Core } from '../tools.js';
+
+export interface Job {
+  /** What filters match, and what is printed. */
+  name: string;
+  command: string[];
+  type: 'lint' | 'unit' | 'cluster';
+  core: Core;
+  /** It mostly waits, so it starts at once and takes no slot. */
+  idle: boolean;
+}
+
+const LINTERS: Record<string, string[]> = {
+  eslint: ['eslint', '--max-warnings=0', '.'],
+  tsc: ['tsc', '--noEmit'],
+  prettier: ['prettier', '--check', '--log-level=warn', '.'],
+  ruff: ['ruff', 'check', '.'],
+  'ruff-format': ['ruff', 'format', '--check', 'functions'],
+  mypy: ['mypy'],
+};
+
+/** Every job whose name holds one of the filters, the long ones first so that the slots end together. */
+export function plan(filters: string[]): Job[] {
+  const lint = Object.entries(LINTERS).map(([name, command]): Job => {
+    return { name: `lint:${name}`, command, type: 'lint', core: 'newest', idle: false };
+  });
+  const tests = ['e2e', 'integration', 'unit'].flatMap(filesIn).flatMap(jobsOf);
+  const scale = tests.filter(({ name }) => name.includes('/scale/'));
+  const all = new Set([...scale, ...lint.slice(0, 2), ...tests, ...lint]);
+  return [...all].filter(
+    ({ name }) => filters.length === 0 || filters.some((filter) => name.includes(filter)),
+  );
+}
+
+function filesIn(suite: string): string[] {
+  return readdirSync(join(ROOT, 'test'), { recursive: true, encoding: 'utf8' })
+    .filter((path) => path.startsWith(`${suite}/`) && path.endsWith('.test.ts'))
+    .map((path) => `test/${path}`)
+    .sort();
+}
+
+function jobsOf(file: string): Job[] {
+  const onBoth = file.startsWith('test/e2e/') && !/\/scale\/|\.newest\./.test(file);
+  const asked = process.env.SOLOIST_TEST_CORE as Core | undefined;
+  const cores: Core[] = onBoth ? ['newest', 'oldest'] : ['newest'];
+  return (asked ? [asked] : cores).map((core) => ({
+    name: core === 'oldest' ? `${file} (oldest core)` : file,
+    command: [process.execPath, '--import=tsx', '--test-reporter=spec', file],
+    type: file.startsWith('test/unit/') ? 'unit' : 'cluster',
+    core,
+    idle: file.includes('.idle.'),
+  }));
+}
