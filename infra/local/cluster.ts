@@ -18,8 +18,6 @@ export interface ClusterOptions {
   path: string;
   /** Records who asked for what, without bodies, in `auditLog`. */
   audit?: boolean;
-  /** Gives up starting. */
-  signal?: AbortSignal;
 }
 
 /** etcd, kube-apiserver and kube-controller-manager on loopback. There is no kubelet, so no Pod runs. */
@@ -121,7 +119,6 @@ export class LocalCluster {
   async #waitFor(program: string, path: string): Promise<void> {
     const deadline = Date.now() + START_TIMEOUT_MS;
     while (!(await this.#answers(path))) {
-      this.options.signal?.throwIfAborted();
       for (const [name, { child }] of this.#processes) {
         if (child.exitCode !== null || child.signalCode !== null) throw await this.#failure(name, 'exited');
       }

@@ -1,0 +1,6 @@
+apiVersion: abc.xyz.com/v1alpha1
+kind: Optimization
+metadata:
+  name: sample
+spec:
+  model: routes

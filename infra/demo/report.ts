@@ -1,0 +1,65 @@
+import { describeCause } from '../../shared/contract/cause.js';
+import type { RunRecord } from '../../shared/contract/record.js';
+import { isMap, type KubeObject } from '../../shared/kube/objects.js';
+
+export interface Row {
+  job: string;
+  /** The Optimization whose data the Job holds. */
+  data: string;
+  owners: string;
+  runs: number;
+  periodic: number;
+  right: boolean;
+}
+
+export interface Snapshot {
+  optimizations: KubeObject[];
+  jobs: KubeObject[];
+  records: RunRecord[];
+}
+
+interface JobSpec {
+  template: { spec: { containers: { env?: { name: string; value?: string }[] }[] } };
+}
+
+/** A row is right when the Job holds its resource's data, has that one owner, and took one run. */
+export function rowsOf({ optimizations, jobs, records }: Snapshot): Row[] {
+  const modelOf = ({ spec }: KubeObject): unknown => isMap(spec) && spec.model;
+  return optimizations.map((optimization) => {
+    const { name, uid } = optimization.metadata;
+    const job = jobs.find(({ metadata }) => metadata.name === name);
+    const owners = job?.metadata.ownerReferences ?? [];
+    const env = (job?.spec as JobSpec | undefined)?.template.spec.containers[0]?.env;
+    const model = env?.find((variable) => variable.name === 'MODEL')?.value;
+    const data = optimizations.find((other) => modelOf(other) === model)?.metadata.name ?? '-';
+    const all = records.find((record) => record.uid === uid)?.runs ?? [];
+    const periodic = all.filter(({ cause }) => cause === describeCause({ type: 'period' })).length;
+    const runs = all.length - periodic;
+    const owned = owners.length === 1 && owners[0]?.uid === uid;
+    return {
+      job: job ? name : `${name} (missing)`,
+      data,
+      owners: owners.map((owner) => `${owner.kind}/${owner.name}`).join(', ') || '-',
+      runs,
+      periodic,
+      right: owned && data === name && runs === 1 && !all.some(({ outcome }) => outcome === 'failed'),
+    };
+  });
+}
+
+export function table(rows: Row[]): string {
+  const head = ['JOB', 'DATA OF', 'OWNER', 'RUNS', 'PERIODIC', 'VERDICT'];
+  const body = rows.map((row) =>
+    [row.job, row.data, row.owners, row.runs, row.periodic, row.right ? 'right' : 'WRONG'].map(String),
+  );
+  const lines = [head, ...body];
+  const widths = head.map((_, column) => Math.max(...lines.map((cells) => cells[column]?.length ?? 0)));
+  return lines
+    .map((cells) =>
+      cells
+        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
+        .join('   ')
+        .trimEnd(),
+    )
+    .join('\n');
+}
