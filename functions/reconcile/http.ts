@@ -4,6 +4,7 @@ import { http } from '@google-cloud/functions-framework';
 import { getTestServer } from '@google-cloud/functions-framework/testing';
 import { MAX_EVENT_BYTES, OUTCOME_HEADER, type Answer, type Message } from '../../shared/contract/event.js';
 import type { Metrics } from '../../shared/metrics/metrics.js';
+import { answerProbe } from '../../shared/metrics/routes.js';
 import type { Reconciler } from './reconciler.js';
 
 /** For the bodies of all requests that are still arriving. */
@@ -37,7 +38,7 @@ export function functionServer(options: FunctionOptions): Server {
 
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [path] = (request.url ?? '').split('?');
-    if (path !== '/') return answerProbe(options, path, response);
+    if (path !== '/') return answerProbe(path, response, options.metrics, !options.reconciler.draining);
     if (request.method !== 'POST') return respond(options, response, { status: 400, message: 'Not a CloudEvent: POST one to this address.' });
     const body = await readBody(request, response, arriving);
     if (typeof body !== 'string') return refuse(options, request, response, body);
@@ -80,13 +81,6 @@ function readBody(request: IncomingMessage, response: ServerResponse, arriving: 
 function refuse(options: FunctionOptions, request: IncomingMessage, response: ServerResponse, answer: Answer): void {
   request.resume();
   respond(options, response, answer);
-}
-
-async function answerProbe({ reconciler, metrics }: FunctionOptions, path: string | undefined, response: ServerResponse): Promise<void> {
-  if (path === '/metrics') response.writeHead(200, { 'content-type': metrics.contentType }).end(await metrics.render());
-  else if (path === '/readyz' && reconciler.draining) response.writeHead(503).end('draining\n');
-  else if (path === '/readyz' || path === '/healthz') response.end('ok\n');
-  else response.writeHead(404).end('Events go to /. There are also /readyz, /healthz and /metrics.\n');
 }
 
 function within(answer: Promise<Answer>, ms: number): Promise<Answer> {

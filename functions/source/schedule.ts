@@ -99,7 +99,7 @@ export class Schedule {
 
   /** Differs when there is news, which need not wait for a back-off. */
   private state(): string {
-    return JSON.stringify([this.entry?.version.resourceVersion, this.view]);
+    return JSON.stringify([this.entry?.record?.concludedAt, this.view]);
   }
 
   /** Gives up on an answer from a function that is frozen: one that took no lock, or stopped renewing it. */

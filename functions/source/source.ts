@@ -19,6 +19,8 @@ export interface SourceOptions extends Operator {
   name: string;
   deliver(subject: Subject, message: Message, signal: AbortSignal): Promise<Receipt>;
   onGone?(resource: Identity): void;
+  /** The function writes to the same log, so its refusals are not repeated. */
+  sinkLogsRefusals?: boolean;
 }
 
 /** Notices, and keeps time: it joins what the watches show into one schedule for each resource. */
@@ -141,7 +143,7 @@ export class Source {
     const message = encodeEvent(this.options.name, { ...resource, reason, ifDue: true, revision: subject.revision });
     try {
       const receipt = await this.options.deliver(subject, message, signal);
-      if (receipt.status >= 300 && receipt.status !== 429) this.warn(`An event for a ${resource.kind} was answered ${receipt.status}: ${receipt.message ?? ''}`);
+      if (receipt.status >= 300 && receipt.status !== 429 && !this.options.sinkLogsRefusals) this.warn(`An event for a ${resource.kind} was answered ${receipt.status}: ${receipt.message ?? ''}`);
       return receipt;
     } catch (error) {
       if (!signal.aborted) this.warn(`An event for a ${resource.kind} was not delivered: ${messageOf(error)}. Check the sink.`);

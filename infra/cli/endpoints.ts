@@ -1,0 +1,34 @@
+import type { Kube } from '../../shared/kube/client.js';
+import { UserError } from '../../shared/errors.js';
+import type { Metrics } from '../../shared/metrics/metrics.js';
+import type { Setting } from './assemble.js';
+import { serveMetrics, serveProbes } from './probes.js';
+
+interface Reviewed {
+  status: { authenticated?: boolean; allowed?: boolean; user?: { username?: string; uid?: string; groups?: string[]; extra?: unknown } };
+}
+
+/** The Ansible Operator's two listeners. Only `run` has them unless they are asked for. They end with the process. */
+export async function serveEndpoints({ flags, role, connection }: Setting, metrics: Metrics, isReady: () => boolean): Promise<{ probePort?: number; metricsPort?: number }> {
+  if (flags.metricsRequireRbac && !flags.metricsSecure) {
+    throw new UserError('--metrics-require-rbac would have tokens sent in the clear. Add --metrics-secure.');
+  }
+  const probes = await serveProbes(flags.healthProbeBindAddress ?? (role === 'run' ? ':6789' : '0'), isReady);
+  const served = await serveMetrics({
+    address: flags.metricsBindAddress ?? (role === 'run' ? ':8443' : '0'),
+    metrics,
+    secure: flags.metricsSecure ?? false,
+    authorize: flags.metricsRequireRbac ? (token) => authorize(connection.kube, token) : undefined,
+  });
+  return { probePort: probes.port, metricsPort: served.port };
+}
+
+async function authorize(kube: Kube, token: string): Promise<'ok' | 'unauthenticated' | 'forbidden'> {
+  const { status } = await kube.call<Reviewed>('POST', '/apis/authentication.k8s.io/v1/tokenreviews', { spec: { token } });
+  if (!status.authenticated) return 'unauthenticated';
+  const { username: user, ...rest } = status.user ?? {};
+  const access = await kube.call<Reviewed>('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', {
+    spec: { user, ...rest, nonResourceAttributes: { path: '/metrics', verb: 'get' } },
+  });
+  return access.status.allowed ? 'ok' : 'forbidden';
+}

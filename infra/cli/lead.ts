@@ -1,0 +1,57 @@
+import { Election } from '../../functions/source/leader.js';
+import { Source, type SourceOptions } from '../../functions/source/source.js';
+import { UserError } from '../../shared/errors.js';
+import { isObjectName } from '../../shared/kube/names.js';
+import type { Setting } from './assemble.js';
+import { lacking } from './preflight.js';
+
+export interface Leading {
+  /** The source has listed what it watches, or stands by for a leader. */
+  ready: Promise<void>;
+  stopSource(): void;
+  resign(): Promise<void>;
+}
+
+/** Runs the source: at once, or with --leader-elect for as long as this replica leads. */
+export async function lead(setting: Setting, options: Omit<SourceOptions, 'name'>): Promise<Leading> {
+  const { flags, log, connection, operatorName } = setting;
+  const start = (): Source => new Source({ ...options, name: `/soloist/${operatorName}` });
+  if (!flags.leaderElect) {
+    const source = start();
+    return { ready: source.ready, stopSource: () => source.stop(), resign: () => Promise.resolve() };
+  }
+
+  const terms = await termsOf(setting);
+  let source: Source | undefined;
+  let stopped = false;
+  const election = new Election(connection.kube, {
+    ...terms,
+    log,
+    elected() {
+      log.info({ lease: `${terms.namespace}/${terms.name}` }, 'became leader');
+      if (!stopped) source = start();
+    },
+    deposed() {
+      log.warn('lost leadership');
+      source?.stop();
+    },
+  });
+  const stopSource = (): void => {
+    stopped = true;
+    source?.stop();
+  };
+  return { ready: Promise.resolve(), stopSource, resign: () => election.resign() };
+}
+
+async function termsOf({ flags, connection, operatorName, leaseNamespace }: Setting) {
+  const { leaderElectLeaseDuration: leaseMs, leaderElectRenewDeadline: renewDeadlineMs } = flags;
+  const namespace = flags.leaderElectionNamespace || leaseNamespace;
+  const name = operatorName.toLowerCase();
+  if (!isObjectName(name)) throw new UserError(`${JSON.stringify(operatorName)} cannot name a Lease. Give --leader-election-id letters, digits, "-" and "." only.`);
+  if (renewDeadlineMs <= 0 || renewDeadlineMs >= leaseMs) {
+    throw new UserError('--leader-elect-renew-deadline must be above zero and shorter than --leader-elect-lease-duration.');
+  }
+  const problem = await lacking(connection, { group: 'coordination.k8s.io', resource: 'leases', namespace, verbs: ['get', 'create', 'update'] });
+  if (problem) throw new UserError(`--leader-elect needs a Lease. ${problem}`);
+  return { namespace, name, leaseMs, renewDeadlineMs };
+}

@@ -1,0 +1,47 @@
+// What the cluster must allow, asked once at the start so that a missing right is one clear message.
+import { UserError } from '../../shared/errors.js';
+import { hasStatus } from '../../shared/kube/client.js';
+import type { Connection } from '../../shared/kube/connect.js';
+import { pathOf, type ApiKind } from '../../shared/kube/discovery.js';
+import { missingVerbs, remedyFor, type Rights } from '../../shared/kube/rights.js';
+import { leaseRights, LEASES } from '../../shared/records/lease-store.js';
+import type { Watch } from '../../shared/watches/watch.js';
+
+/** What is wrong and how to mend it, if `rights` are not all ours. */
+export async function lacking({ kube }: Connection, rights: Rights): Promise<string | undefined> {
+  const missing = await missingVerbs(kube, rights);
+  if (missing.length === 0) return undefined;
+  const what = rights.subresource ? `${rights.resource}/${rights.subresource}` : rights.resource;
+  const where = rights.namespace ? `in ${rights.namespace}` : 'across the cluster';
+  return `The operator may not ${missing.join(', ')} ${what} ${where}. ${remedyFor(rights)}`;
+}
+
+/** `verbs` on the watch's resources, and with `writes` what conditions and the finalizer need. */
+export async function lackingFor(connection: Connection, watch: Watch, kind: ApiKind, namespaces: string[], needs: { verbs: string[]; writes: boolean }): Promise<string[]> {
+  const scopes = kind.namespaced && namespaces.length > 0 ? namespaces : [undefined];
+  const problems = await Promise.all(
+    scopes.flatMap((namespace) => {
+      const base = { group: watch.group, resource: kind.plural, namespace };
+      const verbs = needs.writes && watch.finalizer ? [...needs.verbs, 'update'] : needs.verbs;
+      const status = needs.writes && watch.manageStatus && kind.hasStatus ? [{ ...base, subresource: 'status', verbs: ['update'] }] : [];
+      return [{ ...base, verbs }, ...status].map((rights) => lacking(connection, rights));
+    }),
+  );
+  const hint = kind.namespaced && namespaces.length === 0 ? ' With rights in some namespaces only, name them in WATCH_NAMESPACE.' : '';
+  return problems.flatMap((problem) => (problem ? problem + hint : []));
+}
+
+/** Why records cannot be kept in `namespace`, if they cannot. */
+export async function leaseProblem(connection: Connection, namespace: string): Promise<string | undefined> {
+  const problem = await lacking(connection, leaseRights(namespace));
+  if (problem) return problem;
+  try {
+    // We may have no right to read namespaces, but a dry run tells whether this one exists.
+    await connection.kube.call('POST', `${pathOf(LEASES, namespace)}?dryRun=All`, { metadata: { generateName: 'soloist-' } });
+    return undefined;
+  } catch (error) {
+    if (hasStatus(error, 404)) throw new UserError(`There is no namespace ${namespace} to keep run records in. Create it, or pass --lease-namespace.`);
+    if (hasStatus(error, 403)) return `Leases cannot be created in ${namespace}: ${error.message}.`;
+    throw error;
+  }
+}

@@ -1,0 +1,48 @@
+import { availableParallelism } from 'node:os';
+import type { Watch } from '../../shared/watches/watch.js';
+import { readSetting } from './assemble.js';
+import { settingFor } from './configuration.js';
+import { serveEndpoints } from './endpoints.js';
+import { positiveInteger, type OperatorFlags } from './flags.js';
+import { withInstance } from './instance.js';
+import { lead } from './lead.js';
+import { serveUserMetrics } from './probes.js';
+import { stopSignal } from './signals.js';
+
+/** Source and function in one process. The events are the ones that Knative would carry, handed over by a call. */
+export async function run(flags: OperatorFlags): Promise<number> {
+  const setting = await readSetting(flags, 'run');
+  const { env, log } = setting;
+  const stop = stopSignal(log);
+  const concurrencyOf = (watch: Watch): number =>
+    settingFor(watch, 'MAX_CONCURRENT_RECONCILES', env, positiveInteger) ??
+    settingFor(watch, 'WORKER', env, positiveInteger) ??
+    flags.maxConcurrentReconciles ??
+    availableParallelism();
+
+  return withInstance(setting, concurrencyOf, async ({ runtime, reconciler }) => {
+    let ready = false;
+    const ports = await serveEndpoints(setting, runtime.metrics, () => ready && !reconciler.draining);
+    await serveUserMetrics(runtime.metrics, log);
+    const leading = await lead(setting, {
+      ...runtime,
+      async deliver(_subject, message) {
+        const answer = await reconciler.handle(message);
+        runtime.metrics.answered(answer.status, answer.status === 204 ? answer.outcome : undefined);
+        return answer;
+      },
+      onGone: (resource) => void runtime.runLogs.remove(resource),
+      sinkLogsRefusals: true,
+    });
+    void leading.ready.then(() => {
+      ready = true;
+      log.info(ports, 'ready');
+    });
+    await stop;
+    leading.stopSource();
+    // Without rights on Leases, leadership is all that keeps the next replica's runs from overlapping ours.
+    await reconciler.drain(flags.gracefulShutdownTimeout);
+    await leading.resign();
+    return 0;
+  });
+}

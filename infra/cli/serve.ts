@@ -1,0 +1,40 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { sweepLogs } from '../../functions/reconcile/log-sweeper.js';
+import type { Watch } from '../../shared/watches/watch.js';
+import { readSetting } from './assemble.js';
+import { serveEndpoints } from './endpoints.js';
+import type { OperatorFlags } from './flags.js';
+import { withInstance } from './instance.js';
+import { listen } from './listen.js';
+import { portIn } from './port.js';
+import { serveUserMetrics } from './probes.js';
+import { stopSignal } from './signals.js';
+
+/** Short of Knative's default of 300 s, after which it would answer 504 in our place. */
+const REQUEST_TIMEOUT_MS = 280_000;
+
+export async function serve(flags: OperatorFlags): Promise<number> {
+  const setting = await readSetting(flags, 'function');
+  const { env, log } = setting;
+  const wantedPort = portIn(env) ?? 8080;
+  const stop = stopSignal(log);
+  const concurrencyOf = (watch: Watch): number => flags.concurrency ?? flags.maxConcurrentReconciles ?? watch.soloist.concurrency;
+  // Loaded while Ansible is.
+  const http = sleep(50).then(() => import('../../functions/reconcile/http.js'));
+
+  return withInstance(setting, concurrencyOf, async ({ runtime, reconciler }) => {
+    const { metrics } = runtime;
+    const server = (await http).functionServer({ reconciler, metrics, requestTimeoutMs: flags.requestTimeout ?? REQUEST_TIMEOUT_MS });
+    const ports = await serveEndpoints(setting, metrics, () => !reconciler.draining);
+    await serveUserMetrics(metrics, log);
+    log.info({ port: await listen(server, flags.host, wantedPort, 'PORT'), ...ports }, 'ready');
+    const sweeping = new AbortController();
+    sweepLogs(runtime, sweeping.signal);
+    await stop;
+    sweeping.abort();
+    // It goes on listening, so that new events get their 503.
+    await reconciler.drain(flags.gracefulShutdownTimeout);
+    await Promise.race([new Promise((closed) => server.close(closed)), sleep(200)]);
+    return 0;
+  });
+}
