@@ -30,12 +30,17 @@ export interface Running {
 }
 
 /** The one exit of every run that reached an outcome: conditions, finalizer, record, lock. */
-export async function conclude(run: Running, result: JobResult, round: Omit<Round, 'repaired'>): Promise<void> {
+export async function conclude(
+  run: Running,
+  result: JobResult,
+  round: Omit<Round, 'repaired'>,
+): Promise<void> {
   const { situation, lock, writer, tracker } = run;
   const { watch } = situation.subject;
   await writer.refresh();
   await setConditions(run, { phase: 'concluded', stats: result.stats, failure: result.failure?.message });
-  if (run.finalizing && !result.failure && watch.finalizer) await writer.removeFinalizer(watch.finalizer.name);
+  if (run.finalizing && !result.failure && watch.finalizer)
+    await writer.removeFinalizer(watch.finalizer.name);
   if (isGone(writer.latest)) return lock.removeRecord();
 
   const children = tracker.children(!result.failure);
@@ -54,12 +59,18 @@ export async function conclude(run: Running, result: JobResult, round: Omit<Roun
   await lock.release(record);
   announce(run, result, record);
   if (record.children.length < children.length) {
-    run.notices.warnOnce('ChildrenUntracked', 'The run record is full, so changes to some children cause no run. Set a reconcilePeriod to repair them.');
+    run.notices.warnOnce(
+      'ChildrenUntracked',
+      'The run record is full, so changes to some children cause no run. Set a reconcilePeriod to repair them.',
+    );
   }
 }
 
 /** A status that the cluster refuses is no reason to fail a run, or to repeat it. */
-export async function setConditions({ situation, writer, tracker, notices }: Running, phase: Phase): Promise<void> {
+export async function setConditions(
+  { situation, writer, tracker, notices }: Running,
+  phase: Phase,
+): Promise<void> {
   if (!situation.subject.watch.manageStatus) return;
   // The playbook's own writes may have raised the generation; anyone else's are for the next run to speak of.
   const generationOf = (latest: KubeObject): number | undefined => {
@@ -70,25 +81,37 @@ export async function setConditions({ situation, writer, tracker, notices }: Run
     await writer.setConditions(phase, generationOf);
   } catch (error) {
     if (!hasStatus(error, 400, 403, 413, 422)) throw error;
-    const remedy = error.status === 403 ? `Grant update on ${situation.kind.plural}/status` : "Allow status.conditions in the CRD's schema";
-    notices.warnOnce('StatusRefused', `The conditions cannot be written: ${error.message}. ${remedy}, or set manageStatus: false.`);
+    const remedy =
+      error.status === 403
+        ? `Grant update on ${situation.kind.plural}/status`
+        : "Allow status.conditions in the CRD's schema";
+    notices.warnOnce(
+      'StatusRefused',
+      `The conditions cannot be written: ${error.message}. ${remedy}, or set manageStatus: false.`,
+    );
   }
 }
 
 /** Removing the last finalizer answers with the object that it deleted. */
 export function isGone(resource: KubeObject | undefined): boolean {
-  return !resource || (resource.metadata.deletionTimestamp !== undefined && !resource.metadata.finalizers?.length);
+  return (
+    !resource || (resource.metadata.deletionTimestamp !== undefined && !resource.metadata.finalizers?.length)
+  );
 }
 
 /** Retries that fail at the same task are one Event. */
 function announce({ id, notices, log }: Running, { failure }: JobResult, record: RunRecord): void {
-  const previous = record.runs.slice(0, -1).findLast(({ outcome }) => outcome === 'succeeded' || outcome === 'failed');
+  const previous = record.runs
+    .slice(0, -1)
+    .findLast(({ outcome }) => outcome === 'succeeded' || outcome === 'failed');
   const hadFailed = previous?.outcome === 'failed';
-  if (failure && (record.failures === 1 || previous?.failedTask !== failure.task)) notices.post('Warning', 'RunFailed', failure.message, id);
+  if (failure && (record.failures === 1 || previous?.failedTask !== failure.task))
+    notices.post('Warning', 'RunFailed', failure.message, id);
   if (!failure && hadFailed) notices.post('Normal', 'Recovered', 'The run succeeded, after a failure.', id);
 
   const { contest } = record;
-  const child = contest?.rounds === CONTEST_ROUNDS && record.children.find((one) => keyOf(one) === contest.child);
+  const child =
+    contest?.rounds === CONTEST_ROUNDS && record.children.find((one) => keyOf(one) === contest.child);
   if (!contest || !child) return;
   const message =
     `${contest.rival} and the playbook of ${describe(record.resource)} keep undoing each other on ${describe(child)}, so its repairs are slowed down. ` +

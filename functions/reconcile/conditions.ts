@@ -19,7 +19,12 @@ export type Phase =
 const MAX_MESSAGE = 8000;
 
 /** The list with our three conditions brought up to date, and everyone else's as they were. */
-export function nextConditions(conditions: Condition[], phase: Phase, observedGeneration: number | undefined, now: Date): Condition[] {
+export function nextConditions(
+  conditions: Condition[],
+  phase: Phase,
+  observedGeneration: number | undefined,
+  now: Date,
+): Condition[] {
   const time = now.toISOString().replace(/\.\d+Z$/, 'Z');
   const result = [...conditions];
   for (const wanted of phase.phase === 'running' ? running(conditions, phase) : concluded(phase, now)) {
@@ -34,14 +39,23 @@ export function nextConditions(conditions: Condition[], phase: Phase, observedGe
 function running(conditions: Condition[], { sameGeneration }: Phase & { phase: 'running' }): Condition[] {
   const state = { reason: 'Running', message: 'Running reconciliation' };
   const outdated = !sameGeneration && conditions.some((condition) => condition?.type === 'Successful');
-  return [{ type: 'Running', status: 'True', ...state }, ...(outdated ? [{ type: 'Successful', status: 'False', ...state }] : [])];
+  return [
+    { type: 'Running', status: 'True', ...state },
+    ...(outdated ? [{ type: 'Successful', status: 'False', ...state }] : []),
+  ];
 }
 
 function concluded({ stats, failure }: Phase & { phase: 'concluded' }, now: Date): Condition[] {
   const ansibleResult = { ...stats, completion: now.toISOString().replace('Z', '') };
   if (failure === undefined) {
     return [
-      { type: 'Running', status: 'True', reason: 'Successful', message: 'Awaiting next reconciliation', ansibleResult },
+      {
+        type: 'Running',
+        status: 'True',
+        reason: 'Successful',
+        message: 'Awaiting next reconciliation',
+        ansibleResult,
+      },
       { type: 'Successful', status: 'True', reason: 'Successful', message: 'Last reconciliation succeeded' },
       { type: 'Failure', status: 'False', reason: 'Successful', message: '' },
     ];
@@ -50,6 +64,12 @@ function concluded({ stats, failure }: Phase & { phase: 'concluded' }, now: Date
   return [
     { type: 'Running', ...failed },
     { type: 'Successful', ...failed },
-    { type: 'Failure', status: 'True', reason: 'Failed', message: failure.slice(0, MAX_MESSAGE), ansibleResult },
+    {
+      type: 'Failure',
+      status: 'True',
+      reason: 'Failed',
+      message: failure.slice(0, MAX_MESSAGE),
+      ansibleResult,
+    },
   ];
 }

@@ -20,7 +20,8 @@ export interface Round {
 /** Counts the runs in a row in which someone changed one child and the playbook changed it back. */
 export function nextContest({ contest, concludedAt = 0 }: RunRecord, round: Round): RunRecord['contest'] {
   const { cause, startedAt } = round;
-  const ongoing = contest && startedAt - concludedAt < contestDelayMs(contest.rounds) + ROUND_MS ? contest : undefined;
+  const ongoing =
+    contest && startedAt - concludedAt < contestDelayMs(contest.rounds) + ROUND_MS ? contest : undefined;
   // A period that passes meanwhile neither ends a contest nor adds to it.
   if (cause?.type !== 'child') return cause?.type === 'period' ? ongoing : undefined;
   if (!round.repaired || cause.change === 'ended') return undefined;

@@ -14,11 +14,17 @@ export function eventKey({ source, id }: ReconcileEvent): string {
   return hash(source, id);
 }
 
-export function decide(event: ReconcileEvent, record: RunRecord | undefined, live: Live, now: number): Decision {
+export function decide(
+  event: ReconcileEvent,
+  record: RunRecord | undefined,
+  live: Live,
+  now: number,
+): Decision {
   const { resource } = live;
   if (leftSelector(record, live)) return { action: 'deselect' };
   if (!isRunnable(resource)) return { action: 'skip', outcome: 'skipped' };
-  if (record?.uid === resource.uid && record.events.includes(eventKey(event))) return { action: 'skip', outcome: 'duplicate' };
+  if (record?.uid === resource.uid && record.events.includes(eventKey(event)))
+    return { action: 'skip', outcome: 'duplicate' };
   const cause = due(record, live, now);
   if (!cause && event.data.ifDue) return { action: 'skip', outcome: 'unchanged' };
   return { action: resource.deleting ? 'finalize' : 'reconcile', cause };

@@ -31,7 +31,9 @@ export async function execute(runtime: Runtime, running: Running, shutdown: Abor
     signal.addEventListener('abort', end, { signal: abort.signal });
   }
   const { timeoutMs } = subject.watch.soloist;
-  const timer = timeoutMs ? setTimeout(() => abort.abort('timeout'), Math.min(timeoutMs, MAX_TIMER_MS)) : undefined;
+  const timer = timeoutMs
+    ? setTimeout(() => abort.abort('timeout'), Math.min(timeoutMs, MAX_TIMER_MS))
+    : undefined;
   try {
     const result = await play(
       {
@@ -57,7 +59,8 @@ export async function execute(runtime: Runtime, running: Running, shutdown: Abor
     clearTimeout(timer);
     await output.close();
     log.debug({ path: output.path }, 'run log');
-    if (runtime.options.debugLogs) log.info({ output: await readFile(output.path, 'utf8').catch(() => '') }, 'ansible output');
+    if (runtime.options.debugLogs)
+      log.info({ output: await readFile(output.path, 'utf8').catch(() => '') }, 'ansible output');
   }
 }
 
@@ -67,14 +70,22 @@ function withOurWrites(resource: KubeObject, latest: KubeObject | undefined): Ku
   return latest && generation !== undefined && latest.metadata.generation === generation ? latest : resource;
 }
 
-function warnOfSpec({ subject: { watch }, resource }: Situation, warn: (reason: string, message: string) => void): void {
+function warnOfSpec(
+  { subject: { watch }, resource }: Situation,
+  warn: (reason: string, message: string) => void,
+): void {
   const templated = watch.markUnsafe ? templatedFields(resource) : [];
   if (templated.length > 0) {
-    warn('TemplateInSpec', `{{ or {% in ${templated.join(', ')} stays text and is not evaluated. If the playbook relies on that, set markUnsafe: false in its watch.`);
+    warn(
+      'TemplateInSpec',
+      `{{ or {% in ${templated.join(', ')} stays text and is not evaluated. If the playbook relies on that, set markUnsafe: false in its watch.`,
+    );
   }
   const refused = refusedFields(watch, resource);
   if (refused.length > 0) {
-    warn('VariableRefused', `${refused.join(', ')} would choose how Ansible connects or what it executes, so it is not made a variable. Set it under vars in the watch.`);
+    warn(
+      'VariableRefused',
+      `${refused.join(', ')} would choose how Ansible connects or what it executes, so it is not made a variable. Set it under vars in the watch.`,
+    );
   }
 }
-

@@ -11,7 +11,10 @@ import type { Reconciler } from './reconciler.js';
 const MAX_ARRIVING_BYTES = 8 * MAX_EVENT_BYTES;
 const ARRIVAL_MS = 20_000;
 const MAX_CONNECTIONS = 4096;
-const TOO_LARGE: Answer = { status: 413, message: 'The event is over 4 MiB. It need only name the resource.' };
+const TOO_LARGE: Answer = {
+  status: 413,
+  message: 'The event is over 4 MiB. It need only name the resource.',
+};
 const CROWDED: Answer = { status: 429, message: 'Too many large events are arriving at once.' };
 
 export interface FunctionOptions {
@@ -39,7 +42,11 @@ export function functionServer(options: FunctionOptions): Server {
   async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const [path] = (request.url ?? '').split('?');
     if (path !== '/') return answerProbe(path, response, options.metrics, !options.reconciler.draining);
-    if (request.method !== 'POST') return respond(options, response, { status: 400, message: 'Not a CloudEvent: POST one to this address.' });
+    if (request.method !== 'POST')
+      return respond(options, response, {
+        status: 400,
+        message: 'Not a CloudEvent: POST one to this address.',
+      });
     const body = await readBody(request, response, arriving);
     if (typeof body !== 'string') return refuse(options, request, response, body);
     messages.set(request, { headers: request.headers, body });
@@ -47,13 +54,26 @@ export function functionServer(options: FunctionOptions): Server {
     framework.emit('request', request, response);
   }
 
-  const listener = (request: IncomingMessage, response: ServerResponse): void => void route(request, response).catch(() => response.destroy());
-  const server = createServer({ requestTimeout: ARRIVAL_MS, headersTimeout: ARRIVAL_MS, connectionsCheckingInterval: 2000, keepAliveTimeout: 65_000 }, listener);
+  const listener = (request: IncomingMessage, response: ServerResponse): void =>
+    void route(request, response).catch(() => response.destroy());
+  const server = createServer(
+    {
+      requestTimeout: ARRIVAL_MS,
+      headersTimeout: ARRIVAL_MS,
+      connectionsCheckingInterval: 2000,
+      keepAliveTimeout: 65_000,
+    },
+    listener,
+  );
   server.maxConnections = MAX_CONNECTIONS;
   return server.on('checkContinue', listener);
 }
 
-function readBody(request: IncomingMessage, response: ServerResponse, arriving: { bytes: number }): Promise<string | Answer> {
+function readBody(
+  request: IncomingMessage,
+  response: ServerResponse,
+  arriving: { bytes: number },
+): Promise<string | Answer> {
   if (Number(request.headers['content-length']) > MAX_EVENT_BYTES) return Promise.resolve(TOO_LARGE);
   if (request.headers.expect) response.writeContinue();
   const chunks: Buffer[] = [];
@@ -78,7 +98,12 @@ function readBody(request: IncomingMessage, response: ServerResponse, arriving: 
 }
 
 /** The rest of the body is read and dropped: a sender that is cut off while writing never sees the answer. */
-function refuse(options: FunctionOptions, request: IncomingMessage, response: ServerResponse, answer: Answer): void {
+function refuse(
+  options: FunctionOptions,
+  request: IncomingMessage,
+  response: ServerResponse,
+  answer: Answer,
+): void {
   request.resume();
   respond(options, response, answer);
 }
@@ -98,6 +123,8 @@ function respond({ metrics }: FunctionOptions, response: ServerResponse, answer:
   else if (answer.status === 202) response.writeHead(202).end();
   else {
     const retry = answer.status === 429 || answer.status === 503 ? { 'retry-after': '1' } : {};
-    response.writeHead(answer.status, { 'content-type': 'text/plain; charset=utf-8', ...retry }).end(`${answer.message}\n`);
+    response
+      .writeHead(answer.status, { 'content-type': 'text/plain; charset=utf-8', ...retry })
+      .end(`${answer.message}\n`);
   }
 }

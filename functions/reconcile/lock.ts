@@ -10,7 +10,10 @@ const VALID_MS = 15_000;
 
 export class LockLost extends UserError {
   constructor() {
-    super("This run has lost its resource's lock, so it may write nothing. The resource will be run again.", 1);
+    super(
+      "This run has lost its resource's lock, so it may write nothing. The resource will be run again.",
+      1,
+    );
   }
 }
 
@@ -33,7 +36,12 @@ export class HeldLock {
   ) {}
 
   /** Nothing, when someone wrote the entry after `previous` was read. */
-  static async take(store: RecordStore, previous: Entry | undefined, record: RunRecord, holder: string): Promise<HeldLock | undefined> {
+  static async take(
+    store: RecordStore,
+    previous: Entry | undefined,
+    record: RunRecord,
+    holder: string,
+  ): Promise<HeldLock | undefined> {
     const sent = clocks();
     const entry = await store.write(previous, record, { holder, renewedAt: sent.wall });
     if (!entry) return undefined;

@@ -12,10 +12,13 @@ export function sweepLogs({ runLogs, subjects, connection }: Runtime, signal: Ab
     const all = runLogs.resources();
     if (position >= all.length) position = 0;
     for (const resource of all.slice(position, (position += AT_A_TIME))) {
-      const subject = subjects.find(({ watch }) => watch.kind === resource.kind && apiVersionOf(watch) === resource.apiVersion);
+      const subject = subjects.find(
+        ({ watch }) => watch.kind === resource.kind && apiVersionOf(watch) === resource.apiVersion,
+      );
       if (!subject) continue;
       const kind = await connection.discovery.kind(subject.watch);
-      if (!(await connection.kube.find(pathOf(kind, resource.namespace, resource.name)))) await runLogs.remove(resource);
+      if (!(await connection.kube.find(pathOf(kind, resource.namespace, resource.name))))
+        await runLogs.remove(resource);
     }
   }
   const timer = setInterval(() => void sweep().catch(() => undefined), EVERY_MS);

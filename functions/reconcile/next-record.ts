@@ -34,7 +34,10 @@ export interface End {
 }
 
 /** Of a record that belonged to a namesake, only the children carry over: some may outlive it. */
-export function started(previous: RunRecord | undefined, { resource, view, revision, run, isChange }: Start): RunRecord {
+export function started(
+  previous: RunRecord | undefined,
+  { resource, view, revision, run, isChange }: Start,
+): RunRecord {
   const own = previous?.uid === view.uid ? previous : undefined;
   return {
     version: RECORD_VERSION,
@@ -58,7 +61,10 @@ export function started(previous: RunRecord | undefined, { resource, view, revis
 export function concluded(record: RunRecord, end: End): RunRecord {
   const failures = end.failure ? record.failures + 1 : 0;
   return {
-    ...withLastRun(record, end.now, { outcome: end.failure ? 'failed' : 'succeeded', failedTask: end.failure?.task?.slice(0, 200) }),
+    ...withLastRun(record, end.now, {
+      outcome: end.failure ? 'failed' : 'succeeded',
+      failedTask: end.failure?.task?.slice(0, 200),
+    }),
     parts: end.parts,
     unfinished: false,
     interruptions: undefined,
@@ -73,24 +79,38 @@ export function concluded(record: RunRecord, end: End): RunRecord {
 
 export function interrupted(record: RunRecord, now: number, children: Child[]): RunRecord {
   const interruptions = (record.interruptions ?? 0) + 1;
-  return { ...withLastRun(record, now, { outcome: 'interrupted' }), interruptions, children: fitting(children) };
+  return {
+    ...withLastRun(record, now, { outcome: 'interrupted' }),
+    interruptions,
+    children: fitting(children),
+  };
 }
 
 export function retryDelayMs(failures: number, jitter: number): number {
   return Math.min(LAST_RETRY_MS, Math.round(FIRST_RETRY_MS * 2 ** (failures - 1) * (1 + jitter / 4)));
 }
 
-function nextTimer(failures: number, { now, requeueMs, maxRetries = Infinity, jitter }: End): RunRecord['next'] {
+function nextTimer(
+  failures: number,
+  { now, requeueMs, maxRetries = Infinity, jitter }: End,
+): RunRecord['next'] {
   if (failures === 0) return requeueMs ? { at: now + requeueMs, why: 'requeue' } : undefined;
   return failures > maxRetries ? undefined : { at: now + retryDelayMs(failures, jitter), why: 'retry' };
 }
 
 function withLastRun(record: RunRecord, now: number, result: Partial<Run>): RunRecord {
   const last = record.runs.length - 1;
-  return { ...record, runs: record.runs.map((run, index) => (index === last ? { ...run, durationMs: now - run.startedAt, ...result } : run)) };
+  return {
+    ...record,
+    runs: record.runs.map((run, index) =>
+      index === last ? { ...run, durationMs: now - run.startedAt, ...result } : run,
+    ),
+  };
 }
 
 function fitting(children: Child[]): Child[] {
   let bytes = 0;
-  return children.filter((child) => (bytes += Buffer.byteLength(JSON.stringify(child)) + 1) <= CHILDREN_BYTES);
+  return children.filter(
+    (child) => (bytes += Buffer.byteLength(JSON.stringify(child)) + 1) <= CHILDREN_BYTES,
+  );
 }

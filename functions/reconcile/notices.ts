@@ -31,8 +31,16 @@ export class Notices {
     const { apiVersion, kind, metadata } = this.resource;
     const now = new Date().toISOString();
     const event = {
-      metadata: { name: `${kind.toLowerCase()}.${Buffer.from(hash(metadata.uid, [reason, key])).toString('hex')}` },
-      involvedObject: { apiVersion, kind, namespace: metadata.namespace, name: metadata.name, uid: metadata.uid },
+      metadata: {
+        name: `${kind.toLowerCase()}.${Buffer.from(hash(metadata.uid, [reason, key])).toString('hex')}`,
+      },
+      involvedObject: {
+        apiVersion,
+        kind,
+        namespace: metadata.namespace,
+        name: metadata.name,
+        uid: metadata.uid,
+      },
       source: { component: 'soloist' },
       type,
       reason,
@@ -41,8 +49,17 @@ export class Notices {
       firstTimestamp: now,
       lastTimestamp: now,
     };
-    const sent = this.runtime.connection.kube.call('POST', pathOf(EVENTS, metadata.namespace ?? 'default'), event);
-    this.posted.push(sent.then(() => undefined, (error: unknown) => this.refused(error)));
+    const sent = this.runtime.connection.kube.call(
+      'POST',
+      pathOf(EVENTS, metadata.namespace ?? 'default'),
+      event,
+    );
+    this.posted.push(
+      sent.then(
+        () => undefined,
+        (error: unknown) => this.refused(error),
+      ),
+    );
   }
 
   async flush(): Promise<void> {
@@ -51,6 +68,8 @@ export class Notices {
 
   private refused(error: unknown): void {
     if (hasStatus(error, 409) || !this.runtime.once.first('events')) return;
-    this.log.info(`Kubernetes Events were not written, so warnings are in this log only: ${messageOf(error)}`);
+    this.log.info(
+      `Kubernetes Events were not written, so warnings are in this log only: ${messageOf(error)}`,
+    );
   }
 }

@@ -48,7 +48,9 @@ export async function play(plan: Play, signal: AbortSignal): Promise<JobResult> 
   const owner = ownerOf(plan);
   const { serviceAccount, exposeCredential } = watch.soloist;
   if (serviceAccount && !owner.namespace) {
-    return failedResult(`soloist.serviceAccount names an account in the resource's namespace, and ${owner.kind} is cluster-scoped. Remove the setting.`);
+    return failedResult(
+      `soloist.serviceAccount names an account in the resource's namespace, and ${owner.kind} is cluster-scoped. Remove the setting.`,
+    );
   }
   const proxy = await startProxy({
     owner,
@@ -77,18 +79,31 @@ export async function play(plan: Play, signal: AbortSignal): Promise<JobResult> 
       onOutput: (chunk: Buffer) => plan.onOutput(chunk),
     };
     const { failure, ...result } = await plan.engine.run(job, signal);
-    return { ...result, failure: failure && { message: redactor.text(failure.message), task: failure.task && redactor.text(failure.task) } };
+    return {
+      ...result,
+      failure: failure && {
+        message: redactor.text(failure.message),
+        task: failure.task && redactor.text(failure.task),
+      },
+    };
   } finally {
     await proxy.close();
   }
 }
 
 /** An annotation that holds a whole number. */
-export function countIn({ metadata }: KubeObject, annotation: string, warner: Pick<Play, 'warn'>): number | undefined {
+export function countIn(
+  { metadata }: KubeObject,
+  annotation: string,
+  warner: Pick<Play, 'warn'>,
+): number | undefined {
   const text = metadata.annotations?.[annotation];
   if (text === undefined) return undefined;
   if (/^\d{1,6}$/.test(text.trim())) return Number(text);
-  warner.warn('InvalidAnnotation', `The annotation ${annotation} is ignored: write a whole number, such as "3".`);
+  warner.warn(
+    'InvalidAnnotation',
+    `The annotation ${annotation} is ignored: write a whole number, such as "3".`,
+  );
   return undefined;
 }
 

@@ -1,5 +1,11 @@
 import { setMaxListeners } from 'node:events';
-import { decodeEvent, type Answer, type Message, type Outcome, type ReconcileEvent } from '../../shared/contract/event.js';
+import {
+  decodeEvent,
+  type Answer,
+  type Message,
+  type Outcome,
+  type ReconcileEvent,
+} from '../../shared/contract/event.js';
 import { isWatched, type Subject } from '../../shared/contract/operator.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { hasStatus } from '../../shared/kube/client.js';
@@ -34,10 +40,15 @@ export class Reconciler {
     } catch (error) {
       return { status: 400, message: messageOf(error) };
     }
-    const subject = this.runtime.subjects.find(({ watch }) => apiVersionOf(watch) === event.data.apiVersion && watch.kind === event.data.kind);
+    const subject = this.runtime.subjects.find(
+      ({ watch }) => apiVersionOf(watch) === event.data.apiVersion && watch.kind === event.data.kind,
+    );
     if (!subject) {
       const watched = this.runtime.subjects.map(({ watch }) => `${watch.kind} in ${apiVersionOf(watch)}`);
-      return { status: 400, message: `That kind is not watched here. This function takes ${watched.join(', ')}.` };
+      return {
+        status: 400,
+        message: `That kind is not watched here. This function takes ${watched.join(', ')}.`,
+      };
     }
     return this.refusal(subject, event) ?? this.admit(subject, event);
   }
@@ -53,7 +64,10 @@ export class Reconciler {
   private refusal(subject: Subject, { data }: ReconcileEvent): Answer | undefined {
     if (this.draining) return { status: 503, message: 'This instance is shutting down.' };
     if (data.revision !== undefined && data.revision !== subject.revision) {
-      return { status: 503, message: `This instance has revision ${subject.revision}, and the event is for another. A rollout may be under way.` };
+      return {
+        status: 503,
+        message: `This instance has revision ${subject.revision}, and the event is for another. A rollout may be under way.`,
+      };
     }
     if (this.inHand.size < this.limit && this.count(subject) < subject.concurrency) return undefined;
     this.runtime.metrics.busy(subject.watch, 'instance');
@@ -80,8 +94,17 @@ export class Reconciler {
     const { connection, store, namespaces, runLogs } = this.runtime;
     const kind = await connection.discovery.kind(subject.watch);
     const { apiVersion, name, namespace } = event.data;
-    if (kind.namespaced && !namespace) return { status: 400, message: `Wrong data: a ${kind.kind} is namespaced, so data.namespace is needed.` };
-    const identity: Identity = { apiVersion, kind: kind.kind, namespace: kind.namespaced ? namespace : undefined, name };
+    if (kind.namespaced && !namespace)
+      return {
+        status: 400,
+        message: `Wrong data: a ${kind.kind} is namespaced, so data.namespace is needed.`,
+      };
+    const identity: Identity = {
+      apiVersion,
+      kind: kind.kind,
+      namespace: kind.namespaced ? namespace : undefined,
+      name,
+    };
     if (!isWatched(namespaces, identity.namespace)) return done('skipped');
 
     const entry = await store.read(identity);
@@ -98,7 +121,10 @@ export class Reconciler {
       if (entry?.record) await store.write(entry, { ...entry.record, deselected: true });
       return done('skipped');
     }
-    return (await run(this.runtime, { event, situation, decision, shutdown: this.shutdown.signal })) ?? this.busy(subject, identity);
+    return (
+      (await run(this.runtime, { event, situation, decision, shutdown: this.shutdown.signal })) ??
+      this.busy(subject, identity)
+    );
   }
 
   private busy(subject: Subject, identity: Identity): Answer {
@@ -108,7 +134,8 @@ export class Reconciler {
 
   private unavailable({ data }: ReconcileEvent, error: unknown): Answer {
     const { log, once } = this.runtime;
-    const message = messageOf(error) + (hasStatus(error, 403) ? ". Grant that right to the operator's account." : '');
+    const message =
+      messageOf(error) + (hasStatus(error, 403) ? ". Grant that right to the operator's account." : '');
     const about = { kind: data.kind, namespace: data.namespace, name: data.name };
     if (!(error instanceof UserError)) log.error({ ...about, err: error }, 'unexpected error');
     // The sender tries again and again, so one line a minute is enough.

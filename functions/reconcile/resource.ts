@@ -38,7 +38,10 @@ export class ResourceWriter {
     return this.update(this.path, ({ metadata, ...resource }) => {
       const { finalizers = [] } = metadata;
       if (!finalizers.includes(name)) return undefined;
-      return { ...resource, metadata: { ...metadata, finalizers: finalizers.filter((other) => other !== name) } };
+      return {
+        ...resource,
+        metadata: { ...metadata, finalizers: finalizers.filter((other) => other !== name) },
+      };
     });
   }
 
@@ -51,7 +54,13 @@ export class ResourceWriter {
       const status = isMap(resource.status) ? resource.status : {};
       // Without the subresource this very write raises the generation.
       const generation = isSubresource ? generationOf(resource) : undefined;
-      return { ...resource, status: { ...status, conditions: nextConditions(conditionsOf(resource), phase, generation, new Date()) } };
+      return {
+        ...resource,
+        status: {
+          ...status,
+          conditions: nextConditions(conditionsOf(resource), phase, generation, new Date()),
+        },
+      };
     });
   }
 

@@ -46,8 +46,15 @@ export async function run(runtime: Runtime, order: Order): Promise<Answer | unde
   log.info({ cause }, 'run started');
   const finished = (outcome: string, details: object): void => {
     const durationMs = Date.now() - startedAt;
-    log[outcome === 'succeeded' ? 'info' : 'error']({ cause, outcome, durationMs, ...details }, 'run finished');
-    runtime.metrics.runFinished(watch, { outcome, cause: decision.cause?.type ?? 'event', seconds: durationMs / 1000 });
+    log[outcome === 'succeeded' ? 'info' : 'error'](
+      { cause, outcome, durationMs, ...details },
+      'run finished',
+    );
+    runtime.metrics.runFinished(watch, {
+      outcome,
+      cause: decision.cause?.type ?? 'event',
+      seconds: durationMs / 1000,
+    });
   };
   try {
     let result = (await prepare(running)) ?? (await execute(runtime, running, shutdown));
@@ -56,7 +63,10 @@ export async function run(runtime: Runtime, order: Order): Promise<Answer | unde
       if (!lock.record.interruptions) {
         await lock.release(interrupted(lock.record, Date.now(), tracker.children(false)));
         finished('interrupted', {});
-        return { status: 503, message: 'The instance shut down during the run. The resource will be run again.' };
+        return {
+          status: 503,
+          message: 'The instance shut down during the run. The resource will be run again.',
+        };
       }
       result = { ...result, failure: { message: CUT_SHORT_TWICE } };
     }
@@ -75,16 +85,32 @@ export async function run(runtime: Runtime, order: Order): Promise<Answer | unde
   }
 }
 
-async function begin(runtime: Runtime, { event, situation, decision }: Order, cause: string, startedAt: number): Promise<Running | undefined> {
+async function begin(
+  runtime: Runtime,
+  { event, situation, decision }: Order,
+  cause: string,
+  startedAt: number,
+): Promise<Running | undefined> {
   const { subject, resource, entry, live, kind } = situation;
   const id = randomBytes(8).toString('hex');
   const identity = identityOf(resource);
   const isChange = ['new', 'changed', 'deletion', 'run-now', 'revision'].includes(decision.cause?.type ?? '');
-  const record = started(entry?.record, { resource: identity, view: live.resource, revision: subject.revision, run: { id, startedAt, cause }, isChange });
+  const record = started(entry?.record, {
+    resource: identity,
+    view: live.resource,
+    revision: subject.revision,
+    run: { id, startedAt, cause },
+    isChange,
+  });
   // The entry was read before the resource and its children, so this swap also proves that no run came in between.
   const lock = await HeldLock.take(runtime.store, entry, record, `${hostname()}/${id}`);
   if (!lock) return undefined;
-  const log = runtime.log.child({ run: id, kind: identity.kind, namespace: identity.namespace, name: identity.name });
+  const log = runtime.log.child({
+    run: id,
+    kind: identity.kind,
+    namespace: identity.namespace,
+    name: identity.name,
+  });
   return {
     id,
     situation,
@@ -107,7 +133,9 @@ async function prepare(running: Running): Promise<JobResult | undefined> {
     if (finalizer && !finalizing) await writer.addFinalizer(finalizer.name);
   } catch (error) {
     if (!hasStatus(error, 400, 403, 422)) throw error;
-    return failedResult(`The finalizer cannot be added: ${error.message}. The operator needs the right to update ${kind.plural}.`);
+    return failedResult(
+      `The finalizer cannot be added: ${error.message}. The operator needs the right to update ${kind.plural}.`,
+    );
   }
   await setConditions(running, { phase: 'running', sameGeneration: isSameGeneration(situation) });
   // What the playbook made now would have no finalizer to clear it away.
@@ -118,7 +146,9 @@ async function prepare(running: Running): Promise<JobResult | undefined> {
 }
 
 function isSameGeneration({ resource, entry, live }: Situation): boolean {
-  const observed = conditionsOf(resource).find((condition) => condition?.type === 'Successful')?.observedGeneration;
+  const observed = conditionsOf(resource).find(
+    (condition) => condition?.type === 'Successful',
+  )?.observedGeneration;
   if (observed !== undefined) return observed === resource.metadata.generation;
   // The CRD prunes it.
   const record = entry?.record;

@@ -51,7 +51,9 @@ export async function survey(
 async function sightAll(kube: Kube, children: Child[]): Promise<Sighting[]> {
   const sightings: Sighting[] = [];
   for (let start = 0; start < children.length; start += READS_AT_ONCE) {
-    sightings.push(...(await Promise.all(children.slice(start, start + READS_AT_ONCE).map((child) => sight(kube, child)))));
+    sightings.push(
+      ...(await Promise.all(children.slice(start, start + READS_AT_ONCE).map((child) => sight(kube, child)))),
+    );
   }
   return sightings;
 }

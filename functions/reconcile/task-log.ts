@@ -4,10 +4,16 @@ import type { Redactor } from './ansible/redact.js';
 import type { RunOptions } from './runtime.js';
 
 /** `tasks` logs each task's start, its failure, and what `debug` printed. `everything` adds every result. */
-export function taskLogger(log: Logger, level: RunOptions['logEvents'], redactor: Redactor): (event: TaskEvent) => void {
+export function taskLogger(
+  log: Logger,
+  level: RunOptions['logEvents'],
+  redactor: Redactor,
+): (event: TaskEvent) => void {
   return ({ status, task, action, path, message }) => {
     const isFailure = status === 'failed' || status === 'unreachable';
-    const wanted = level === 'everything' || (level === 'tasks' && (status === 'started' || isFailure || message !== undefined));
+    const wanted =
+      level === 'everything' ||
+      (level === 'tasks' && (status === 'started' || isFailure || message !== undefined));
     if (!wanted) return;
     const fields = { task: redactor.text(task), action, path, message: message && redactor.text(message) };
     // A failure may yet be rescued; the run's own last line is the error.

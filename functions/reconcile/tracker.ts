@@ -1,5 +1,11 @@
 import { LAST_APPLIED, OWNERSHIP, WRITE } from '../../shared/contract/annotations.js';
-import { fingerprintOf, MARK_KEY_LENGTH, markKey, type Fingerprint, type Parts } from '../../shared/contract/fingerprint.js';
+import {
+  fingerprintOf,
+  MARK_KEY_LENGTH,
+  markKey,
+  type Fingerprint,
+  type Parts,
+} from '../../shared/contract/fingerprint.js';
 import type { Child } from '../../shared/contract/record.js';
 import { resourceParts, type Judged } from '../../shared/contract/resource-view.js';
 import type { ApiKind } from '../../shared/kube/discovery.js';
@@ -40,7 +46,9 @@ export class Tracker {
 
   /** After a run that got to its end, inputs that it no longer read are let go. */
   children(complete: boolean): Child[] {
-    return [...this.tracked].filter(([key, { mode }]) => mode !== 'input' || !complete || this.read.has(key)).map(([, child]) => child);
+    return [...this.tracked]
+      .filter(([key, { mode }]) => mode !== 'input' || !complete || this.read.has(key))
+      .map(([, child]) => child);
   }
 
   /** Whether the run changed or created the child. */
@@ -57,7 +65,10 @@ export class Tracker {
       const { instance, ended } = fingerprintOf(object);
       if (ended && instance === known.instance) known.ended = true;
     } else if (!this.removed.has(key)) {
-      this.put(key, this.entry(address.plural, object, { claimed: false, input: asked, keys: appliedKeys(object) }));
+      this.put(
+        key,
+        this.entry(address.plural, object, { claimed: false, input: asked, keys: appliedKeys(object) }),
+      );
     }
   }
 
@@ -67,7 +78,8 @@ export class Tracker {
     if (!kind || !name || listsKind(this.judged.watch.blacklist, { apiVersion, kind })) return;
     const key = slot(address);
     this.read.add(key);
-    if (!this.tracked.has(key)) this.tracked.set(key, { apiVersion, kind, plural, namespace, name, mode: 'input', parts: {} });
+    if (!this.tracked.has(key))
+      this.tracked.set(key, { apiVersion, kind, plural, namespace, name, mode: 'input', parts: {} });
   }
 
   wrote({ address, before, after, sent }: Write): void {
@@ -76,11 +88,18 @@ export class Tracker {
     const key = slot(address);
     const known = this.tracked.get(key);
     const keys = [...keysOf(known), ...sentKeys(after.metadata.uid, sent)];
-    const fresh = this.entry(address.plural, after, { claimed: true, input: known?.mode === 'input' || this.read.has(key), keys });
+    const fresh = this.entry(address.plural, after, {
+      claimed: true,
+      input: known?.mode === 'input' || this.read.has(key),
+      keys,
+    });
     if (before?.metadata.resourceVersion !== after.metadata.resourceVersion) this.changed.add(key);
     if (before && this.removed.has(key)) return;
     this.removed.delete(key);
-    this.put(key, known && fresh && before ? advanceChild(known, fingerprintOf(before), fresh, onlyStatus) : fresh);
+    this.put(
+      key,
+      known && fresh && before ? advanceChild(known, fingerprintOf(before), fresh, onlyStatus) : fresh,
+    );
   }
 
   deleted(address: Address): void {
@@ -91,14 +110,20 @@ export class Tracker {
   private wroteResource(before: KubeObject | undefined, after: KubeObject, onlyStatus: boolean): void {
     if (!before || after.metadata.uid !== this.owner.uid) return;
     const moves = (field: string): boolean => !onlyStatus || field === 'status';
-    this.parts = advance(this.parts, resourceParts(before, this.judged), resourceParts(after, this.judged), moves);
+    this.parts = advance(
+      this.parts,
+      resourceParts(before, this.judged),
+      resourceParts(after, this.judged),
+      moves,
+    );
   }
 
   private carryForward({ child, live }: Sighting): void {
     const input = child.mode === 'input';
     if (input && !this.inputKind(child)) return;
     if (live === 'unknown') this.put(slot(child), input || this.watches(child, true) ? child : undefined);
-    else if (live !== 'absent') this.put(slot(child), this.entry(child.plural, live, { claimed: !input, input, keys: keysOf(child) }));
+    else if (live !== 'absent')
+      this.put(slot(child), this.entry(child.plural, live, { claimed: !input, input, keys: keysOf(child) }));
     else if (input) this.put(slot(child), { ...child, instance: undefined, parts: {}, status: undefined });
   }
 
@@ -108,14 +133,22 @@ export class Tracker {
   }
 
   /** `claimed`: a run of this resource has written it. `keys`: the labels and annotations that count. */
-  private entry(plural: string, object: KubeObject, how: { claimed: boolean; input: boolean; keys: string[] }): Child | undefined {
+  private entry(
+    plural: string,
+    object: KubeObject,
+    how: { claimed: boolean; input: boolean; keys: string[] },
+  ): Child | undefined {
     const { watch } = this.judged;
     const identity = identityOf(object);
     if (object.metadata.uid === this.owner.uid || listsKind(watch.blacklist, object)) return undefined;
-    const isChild = this.isChild(object.metadata, how.claimed) && this.watches(identity, this.isReferredTo(object.metadata));
+    const isChild =
+      this.isChild(object.metadata, how.claimed) &&
+      this.watches(identity, this.isReferredTo(object.metadata));
     if (!isChild && !how.input) return undefined;
     const { instance, parts, status, marks, ended, outsiders } = fingerprintOf(object);
-    const counted = marks.split(' ').filter((mark) => isChild && how.keys.includes(mark.slice(0, MARK_KEY_LENGTH)));
+    const counted = marks
+      .split(' ')
+      .filter((mark) => isChild && how.keys.includes(mark.slice(0, MARK_KEY_LENGTH)));
     return {
       ...identity,
       plural,
@@ -131,7 +164,11 @@ export class Tracker {
 
   private isChild(metadata: Metadata, claimed: boolean): boolean {
     const policy = metadata.annotations?.[OWNERSHIP];
-    return bearsOwner(this.owner, metadata) || this.isReferredTo(metadata) || (claimed && (policy === 'keep' || policy === 'share'));
+    return (
+      bearsOwner(this.owner, metadata) ||
+      this.isReferredTo(metadata) ||
+      (claimed && (policy === 'keep' || policy === 'share'))
+    );
   }
 
   /** By name, not UID: what a deleted namesake owned is about to be collected, and must then be made again. */
@@ -141,7 +178,10 @@ export class Tracker {
     return inReach && ownerReferences.some((one) => isOfOwnersKind(owner, one) && one.name === owner.name);
   }
 
-  private watches(child: { apiVersion: string; kind: string; namespace?: string }, referredTo: boolean): boolean {
+  private watches(
+    child: { apiVersion: string; kind: string; namespace?: string },
+    referredTo: boolean,
+  ): boolean {
     const { watch } = this.judged;
     // Events expire by themselves.
     const isEvent = child.kind === 'Event' && ['', 'events.k8s.io'].includes(groupOf(child.apiVersion));
@@ -150,7 +190,9 @@ export class Tracker {
   }
 
   private inputKind({ apiVersion, plural }: Address): ApiKind | undefined {
-    return this.inputKinds.find((kind) => kind.plural === plural && groupOf(kind.apiVersion) === groupOf(apiVersion));
+    return this.inputKinds.find(
+      (kind) => kind.plural === plural && groupOf(kind.apiVersion) === groupOf(apiVersion),
+    );
   }
 }
 
@@ -201,13 +243,19 @@ function sentKeys(uid: string, sent: Partial<Metadata>): string[] {
 
 /** A playbook that reads an object and sends it back sends these too. */
 function isControllers(key: string): boolean {
-  return key === LAST_APPLIED || /^(?:deployment|pv|volume|volume\.beta)\.kubernetes\.io\/|^deprecated\.daemonset\./.test(key);
+  return (
+    key === LAST_APPLIED ||
+    /^(?:deployment|pv|volume|volume\.beta)\.kubernetes\.io\/|^deprecated\.daemonset\./.test(key)
+  );
 }
 
 /** A client-side apply that changes nothing sends nothing, but the object says what it sent before. */
 function appliedKeys({ metadata }: KubeObject): string[] {
   try {
-    return sentKeys(metadata.uid, (JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '{}') as KubeObject).metadata);
+    return sentKeys(
+      metadata.uid,
+      (JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '{}') as KubeObject).metadata,
+    );
   } catch {
     return [];
   }

@@ -56,7 +56,9 @@ export class Children<T> {
 
   private pathFor(child: Child): string {
     const everywhere = pathOf(child);
-    return this.operator.namespaces.length === 0 && !this.confined.has(everywhere) ? everywhere : pathOf(child, child.namespace);
+    return this.operator.namespaces.length === 0 && !this.confined.has(everywhere)
+      ? everywhere
+      : pathOf(child, child.namespace);
   }
 
   private link(dependent: T, child: Child): void {
@@ -81,7 +83,12 @@ export class Children<T> {
   }
 
   private subscribe(path: string, example: Child): Subscription<T> {
-    const subscription: Subscription<T> = { objects: new Map(), synced: false, dependents: new Map(), abort: new AbortController() };
+    const subscription: Subscription<T> = {
+      objects: new Map(),
+      synced: false,
+      dependents: new Map(),
+      abort: new AbortController(),
+    };
     this.subscriptions.set(path, subscription);
     this.follow(path, subscription, example);
     return subscription;
@@ -95,7 +102,8 @@ export class Children<T> {
 
   private follow(path: string, subscription: Subscription<T>, example: Child): void {
     const { objects, dependents } = subscription;
-    const tell = (id: string): void => dependents.get(id)?.forEach((dependent) => subscription.synced && this.changed(dependent));
+    const tell = (id: string): void =>
+      dependents.get(id)?.forEach((dependent) => subscription.synced && this.changed(dependent));
     void inform(
       this.operator.connection.kube,
       path,
@@ -123,7 +131,12 @@ export class Children<T> {
   }
 
   /** Returns how long to leave it, where trying again soon is pointless. */
-  private failed(path: string, subscription: Subscription<T>, example: Child, error: unknown): number | undefined {
+  private failed(
+    path: string,
+    subscription: Subscription<T>,
+    example: Child,
+    error: unknown,
+  ): number | undefined {
     const { log } = this.operator;
     if (!hasStatus(error, 403, 405)) {
       log.debug({ path }, `watch failed: ${messageOf(error)}`);
@@ -140,7 +153,9 @@ export class Children<T> {
     subscription.synced = false;
     if (this.once.first(pathOf(example))) {
       const resource = [example.plural, groupOf(example.apiVersion)].filter(Boolean).join('.');
-      log.warn(`Changes to ${example.kind} children cause no run, since they may not be watched. Grant list and watch on ${resource}, or blacklist the kind.`);
+      log.warn(
+        `Changes to ${example.kind} children cause no run, since they may not be watched. Grant list and watch on ${resource}, or blacklist the kind.`,
+      );
     }
     return FORBIDDEN_RETRY_MS;
   }

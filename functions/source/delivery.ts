@@ -11,7 +11,18 @@ export interface Receipt {
 
 /** Rejects when the sink cannot be reached. Waits as long as the run takes, unless `signal` says otherwise. */
 export async function post(sink: string, { headers, body }: Message, signal?: AbortSignal): Promise<Receipt> {
-  const response = await request(sink, { method: 'POST', headers, body, signal, headersTimeout: 0, bodyTimeout: 10_000 });
+  const response = await request(sink, {
+    method: 'POST',
+    headers,
+    body,
+    signal,
+    headersTimeout: 0,
+    bodyTimeout: 10_000,
+  });
   const text = (await bytesOf(response.body, 2000)).toString().slice(0, 2000).trim();
-  return { status: response.statusCode, outcome: response.headers[OUTCOME_HEADER.toLowerCase()]?.toString(), message: text || undefined };
+  return {
+    status: response.statusCode,
+    outcome: response.headers[OUTCOME_HEADER.toLowerCase()]?.toString(),
+    message: text || undefined,
+  };
 }

@@ -56,7 +56,9 @@ export class Election {
         this.problem = messageOf(error);
         this.options.log.warn(`Leader election: ${this.problem}`);
       });
-      await sleep(Math.min(2000, this.options.renewDeadlineMs / 3), undefined, { signal }).catch(() => undefined);
+      await sleep(Math.min(2000, this.options.renewDeadlineMs / 3), undefined, { signal }).catch(
+        () => undefined,
+      );
     }
   }
 
@@ -73,8 +75,13 @@ export class Election {
 
   private isFree({ metadata, spec }: KubeObject): boolean {
     const { holderIdentity, leaseDurationSeconds = 0 } = (spec ?? {}) as LeaseSpec;
-    if (this.observed.version !== metadata.resourceVersion) this.observed = { version: metadata.resourceVersion, at: performance.now() };
-    return !holderIdentity || holderIdentity === this.identity || performance.now() - this.observed.at > leaseDurationSeconds * 1000;
+    if (this.observed.version !== metadata.resourceVersion)
+      this.observed = { version: metadata.resourceVersion, at: performance.now() };
+    return (
+      !holderIdentity ||
+      holderIdentity === this.identity ||
+      performance.now() - this.observed.at > leaseDurationSeconds * 1000
+    );
   }
 
   private async write(lease: KubeObject | undefined): Promise<void> {
@@ -82,8 +89,17 @@ export class Election {
     const sent = performance.now();
     const now = microTime(Date.now());
     const old = (lease?.spec ?? {}) as LeaseSpec;
-    const takeover = old.holderIdentity !== this.identity && { acquireTime: now, leaseTransitions: (old.leaseTransitions ?? -1) + 1 };
-    const spec = { ...old, ...takeover, holderIdentity: this.identity, renewTime: now, leaseDurationSeconds: Math.ceil(leaseMs / 1000) };
+    const takeover = old.holderIdentity !== this.identity && {
+      acquireTime: now,
+      leaseTransitions: (old.leaseTransitions ?? -1) + 1,
+    };
+    const spec = {
+      ...old,
+      ...takeover,
+      holderIdentity: this.identity,
+      renewTime: now,
+      leaseDurationSeconds: Math.ceil(leaseMs / 1000),
+    };
     const written = await (lease
       ? this.kube.call('PUT', this.path(name), { ...lease, spec })
       : this.kube.call('POST', this.path(), { metadata: { name }, spec }));

@@ -45,7 +45,8 @@ export class Queue<T> {
   private fill(): void {
     while (this.holding.size < this.options.capacity && this.depth > 0) {
       const patientsTurn = ++this.turn % PATIENT_TURN === 0;
-      const line = this.urgent.size === 0 || (patientsTurn && this.patient.size > 0) ? this.patient : this.urgent;
+      const line =
+        this.urgent.size === 0 || (patientsTurn && this.patient.size > 0) ? this.patient : this.urgent;
       const [item, since] = line.entries().next().value as [T, number];
       line.delete(item);
       this.holding.add(item);

@@ -21,7 +21,12 @@ export interface ResourceListener {
 }
 
 /** Follows one watch's resources. The selector is applied here, so that leaving it is not mistaken for deletion. */
-export async function followResources(operator: Operator, subject: Subject, listener: ResourceListener, signal: AbortSignal): Promise<void> {
+export async function followResources(
+  operator: Operator,
+  subject: Subject,
+  listener: ResourceListener,
+  signal: AbortSignal,
+): Promise<void> {
   const { watch, periodMs } = subject;
   const trouble = troubleReporter(operator, subject, listener);
   let kind: ApiKind | undefined;
@@ -36,20 +41,35 @@ export async function followResources(operator: Operator, subject: Subject, list
   const scopes = kind.namespaced && operator.namespaces.length > 0 ? operator.namespaces : [undefined];
   const unlisted = new Set(scopes);
   for (const namespace of scopes) {
-    const remedy = remedyFor({ group: watch.group, resource: kind.plural, namespace, verbs: ['get', 'list', 'watch'] });
+    const remedy = remedyFor({
+      group: watch.group,
+      resource: kind.plural,
+      namespace,
+      verbs: ['get', 'list', 'watch'],
+    });
     void inform(
       operator.connection.kube,
       pathOf(kind, namespace),
       {
-        changed: (object) => listener.changed(identityOf(object), viewOf(object, { watch, periodMs, hasStatus: found.hasStatus })),
+        changed: (object) =>
+          listener.changed(
+            identityOf(object),
+            viewOf(object, { watch, periodMs, hasStatus: found.hasStatus }),
+          ),
         removed(id) {
           const [inNamespace, name = ''] = id.split('/');
-          listener.changed({ apiVersion: apiVersionOf(watch), kind: watch.kind, namespace: inNamespace || undefined, name });
+          listener.changed({
+            apiVersion: apiVersionOf(watch),
+            kind: watch.kind,
+            namespace: inNamespace || undefined,
+            name,
+          });
         },
         synced() {
           if (unlisted.delete(namespace) && unlisted.size === 0) listener.synced(found);
         },
-        failed: (error) => trouble.report(hasStatus(error, 403) ? `${error.message}. ${remedy}` : messageOf(error)),
+        failed: (error) =>
+          trouble.report(hasStatus(error, 403) ? `${error.message}. ${remedy}` : messageOf(error)),
       },
       signal,
     );
@@ -57,7 +77,11 @@ export async function followResources(operator: Operator, subject: Subject, list
 }
 
 /** Says the same thing at most once in five minutes. */
-function troubleReporter({ log }: Operator, { watch }: Subject, listener: ResourceListener): { report(message: string): void } {
+function troubleReporter(
+  { log }: Operator,
+  { watch }: Subject,
+  listener: ResourceListener,
+): { report(message: string): void } {
   const said = new Map<string, number>();
   return {
     report(message) {

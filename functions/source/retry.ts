@@ -1,14 +1,21 @@
 import type { Receipt } from './delivery.js';
 
 /** How long to wait before sending again, when the `attempt`th event for the same state has had no effect. */
-export function resendDelayMs(receipt: Receipt | undefined, attempt: number, startsJob: boolean, jitter: number): number {
+export function resendDelayMs(
+  receipt: Receipt | undefined,
+  attempt: number,
+  startsJob: boolean,
+  jitter: number,
+): number {
   const [first, last] = range(receipt, startsJob);
   return Math.min(last, first * 2 ** (attempt - 1)) * (1 - jitter / 4);
 }
 
 /** It is on its way, or being run; only the record will tell. */
 export function isUnderWay(receipt: Receipt | undefined): boolean {
-  return receipt !== undefined && receipt.status >= 200 && receipt.status < 300 && receipt.outcome === undefined;
+  return (
+    receipt !== undefined && receipt.status >= 200 && receipt.status < 300 && receipt.outcome === undefined
+  );
 }
 
 function range(receipt: Receipt | undefined, startsJob: boolean): [first: number, last: number] {

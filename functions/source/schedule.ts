@@ -51,7 +51,8 @@ export class Schedule {
     if (!this.lane.isActive()) return;
     const now = Date.now();
     const record = this.entry?.record;
-    if (record && !record.unfinished && record.revision === this.lane.subject.revision) this.hadRevision = true;
+    if (record && !record.unfinished && record.revision === this.lane.subject.revision)
+      this.hadRevision = true;
     if (this.inFlight) return this.watchOver(this.inFlight, now);
     if (freeAt(this.entry) > now) return this.wait(freeAt(this.entry), this.sent?.underWay);
     if (!this.view) return this.collect();
@@ -61,7 +62,8 @@ export class Schedule {
       this.sent = undefined;
       return this.wait(next?.at);
     }
-    if (this.sent?.state === this.state() && this.sent.notBefore > now) return this.wait(this.sent.notBefore, this.sent.underWay);
+    if (this.sent?.state === this.state() && this.sent.notBefore > now)
+      return this.wait(this.sent.notBefore, this.sent.underWay);
     this.reason = next.cause.type;
     this.lane.queue.want(this, isUrgent(next.cause));
   }
@@ -75,7 +77,12 @@ export class Schedule {
     this.inFlight = { since: Date.now(), abort };
     this.watchOver(this.inFlight, Date.now());
     const receipt = await this.lane.send(this.resource, this.reason, abort.signal);
-    const delay = resendDelayMs(receipt, attempts, this.lane.subject.watch.soloist.execution === 'job', Math.random());
+    const delay = resendDelayMs(
+      receipt,
+      attempts,
+      this.lane.subject.watch.soloist.execution === 'job',
+      Math.random(),
+    );
     this.sent = { state, attempts, notBefore: Date.now() + delay, underWay: isUnderWay(receipt) };
     if (!receipt || receipt.status >= 300) await sleep(Math.min(delay, REFUSED_PAUSE_MS));
     this.inFlight = undefined;
@@ -91,10 +98,17 @@ export class Schedule {
     const { child, subject } = this.lane;
     const record = this.entry?.record;
     // The function must note it, or coming back would look like no change.
-    if (leftSelector(record, { resource, child, revision: subject.revision })) return { at: now, cause: { type: 'selected' } };
-    const next = nextRun(record, { resource, child, revision: this.hadRevision ? undefined : subject.revision }, now);
+    if (leftSelector(record, { resource, child, revision: subject.revision }))
+      return { at: now, cause: { type: 'selected' } };
+    const next = nextRun(
+      record,
+      { resource, child, revision: this.hadRevision ? undefined : subject.revision },
+      now,
+    );
     this.childDueSince = next?.cause.type === 'child' ? (this.childDueSince ?? now) : undefined;
-    return next && this.childDueSince ? { ...next, at: Math.max(next.at, this.childDueSince + CHILD_SETTLE_MS) } : next;
+    return next && this.childDueSince
+      ? { ...next, at: Math.max(next.at, this.childDueSince + CHILD_SETTLE_MS) }
+      : next;
   }
 
   /** Differs when there is news, which need not wait for a back-off. */

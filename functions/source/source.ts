@@ -43,8 +43,14 @@ export class Source {
     setMaxListeners(0, this.abort.signal);
     this.children = new Children(options, (schedule) => schedule.review());
     for (const subject of options.subjects) this.lanes.set(subject, this.laneFor(subject));
-    this.ready = Promise.all([this.followRecords(), ...options.subjects.map((subject) => this.follow(subject))]).then(() => undefined);
-    this.gauge = setInterval(() => this.lanes.forEach(({ queue }, { watch }) => options.metrics.queueDepth(watch, queue.depth)), 250);
+    this.ready = Promise.all([
+      this.followRecords(),
+      ...options.subjects.map((subject) => this.follow(subject)),
+    ]).then(() => undefined);
+    this.gauge = setInterval(
+      () => this.lanes.forEach(({ queue }, { watch }) => options.metrics.queueDepth(watch, queue.depth)),
+      250,
+    );
   }
 
   stop(): void {
@@ -111,7 +117,8 @@ export class Source {
     const record = entry?.record;
     const subject = record && this.options.subjects.find(({ watch }) => listsKind([watch], record.resource));
     const ours = subject && isWatched(this.options.namespaces, record.resource.namespace);
-    const schedule = this.schedules.get(name) ?? (ours ? this.scheduleOf(subject, record.resource) : undefined);
+    const schedule =
+      this.schedules.get(name) ?? (ours ? this.scheduleOf(subject, record.resource) : undefined);
     this.unclaimed.delete(name);
     if (!schedule) {
       if (entry && !record) this.unclaimed.set(name, entry);
@@ -127,7 +134,10 @@ export class Source {
     const name = this.options.store.nameOf(resource);
     let schedule = this.schedules.get(name);
     if (!schedule) {
-      schedule = new Schedule(this.lanes.get(subject) as Lane, { ...resource, apiVersion: apiVersionOf(subject.watch) });
+      schedule = new Schedule(this.lanes.get(subject) as Lane, {
+        ...resource,
+        apiVersion: apiVersionOf(subject.watch),
+      });
       schedule.entry = this.unclaimed.get(name);
       this.unclaimed.delete(name);
       this.schedules.set(name, schedule);
@@ -139,14 +149,26 @@ export class Source {
     for (const schedule of this.schedules.values()) schedule.review();
   }
 
-  private async send(subject: Subject, resource: Identity, reason: string, signal: AbortSignal): Promise<Receipt | undefined> {
-    const message = encodeEvent(this.options.name, { ...resource, reason, ifDue: true, revision: subject.revision });
+  private async send(
+    subject: Subject,
+    resource: Identity,
+    reason: string,
+    signal: AbortSignal,
+  ): Promise<Receipt | undefined> {
+    const message = encodeEvent(this.options.name, {
+      ...resource,
+      reason,
+      ifDue: true,
+      revision: subject.revision,
+    });
     try {
       const receipt = await this.options.deliver(subject, message, signal);
-      if (receipt.status >= 300 && receipt.status !== 429 && !this.options.sinkLogsRefusals) this.warn(`An event for a ${resource.kind} was answered ${receipt.status}: ${receipt.message ?? ''}`);
+      if (receipt.status >= 300 && receipt.status !== 429 && !this.options.sinkLogsRefusals)
+        this.warn(`An event for a ${resource.kind} was answered ${receipt.status}: ${receipt.message ?? ''}`);
       return receipt;
     } catch (error) {
-      if (!signal.aborted) this.warn(`An event for a ${resource.kind} was not delivered: ${messageOf(error)}. Check the sink.`);
+      if (!signal.aborted)
+        this.warn(`An event for a ${resource.kind} was not delivered: ${messageOf(error)}. Check the sink.`);
       return undefined;
     }
   }
@@ -168,6 +190,7 @@ export class Source {
 
   /** The same words at most once a minute: every event is tried again. */
   private warn(message: string): void {
-    if (!this.abort.signal.aborted && this.once.first(`${Math.floor(Date.now() / 60_000)} ${message}`)) this.options.log.warn(message);
+    if (!this.abort.signal.aborted && this.once.first(`${Math.floor(Date.now() / 60_000)} ${message}`))
+      this.options.log.warn(message);
   }
 }

@@ -35,22 +35,33 @@ export async function readSetting(flags: OperatorFlags, role: Role): Promise<Set
   const configuration = configure(flags, log);
   const connection = connect({ ...flags, env: configuration.env });
   const leaseNamespace = flags.leaseNamespace ?? connection.namespace;
-  if (!isNamespaceName(leaseNamespace)) throw new UserError(`${JSON.stringify(leaseNamespace)} is no namespace's name. Check --lease-namespace.`);
+  if (!isNamespaceName(leaseNamespace))
+    throw new UserError(`${JSON.stringify(leaseNamespace)} is no namespace's name. Check --lease-namespace.`);
   return { ...configuration, flags, role, log, connection, leaseNamespace };
 }
 
 /** Checks the rights that the role cannot work without, and opens the records. */
 export async function openStore(setting: Setting): Promise<RecordStore> {
   const { connection, leaseNamespace, operatorName, role, log } = setting;
-  const [problem, ...missing] = await Promise.all([leaseProblem(connection, leaseNamespace), ...setting.watches.map((watch) => missingRights(setting, watch))]);
+  const [problem, ...missing] = await Promise.all([
+    leaseProblem(connection, leaseNamespace),
+    ...setting.watches.map((watch) => missingRights(setting, watch)),
+  ]);
   if (missing.flat().length > 0) throw new UserError(missing.flat().join('\n'));
   if (!problem) return new LeaseStore(connection.kube, leaseNamespace, operatorName);
   if (role !== 'run') throw new UserError(`Run records and locks are Leases. ${problem}`);
-  log.warn(`Run records are kept in memory: a restart runs every resource, only one replica is safe, and \`soloist runs\` shows nothing. ${problem}`);
+  log.warn(
+    `Run records are kept in memory: a restart runs every resource, only one replica is safe, and \`soloist runs\` shows nothing. ${problem}`,
+  );
   return new MemoryStore();
 }
 
-export function operatorOf(setting: Setting, store: RecordStore, ansible: Installation, concurrencyOf: (watch: Watch) => number): Operator {
+export function operatorOf(
+  setting: Setting,
+  store: RecordStore,
+  ansible: Installation,
+  concurrencyOf: (watch: Watch) => number,
+): Operator {
   const { connection, namespaces, log } = setting;
   const subjects = setting.watches.map((watch) => subjectOf(setting, watch, ansible, concurrencyOf(watch)));
   return { subjects, namespaces, connection, store, log, metrics: new Metrics(version()) };
@@ -60,7 +71,12 @@ export function runLogsDir({ flags }: Setting, workDir: string): string {
   return flags.runLogsDir ? resolve(flags.runLogsDir) : join(workDir, 'logs');
 }
 
-function subjectOf({ flags, cwd, env, role, connection }: Setting, watch: Watch, ansible: Installation, concurrency: number): Subject {
+function subjectOf(
+  { flags, cwd, env, role, connection }: Setting,
+  watch: Watch,
+  ansible: Installation,
+  concurrency: number,
+): Subject {
   const alone = role === 'run';
   return {
     watch,
@@ -79,12 +95,18 @@ function subjectOf({ flags, cwd, env, role, connection }: Setting, watch: Watch,
 }
 
 /** A CRD may yet be installed, so its absence is no reason to stop; the source says that it waits for it. */
-async function missingRights({ connection, namespaces, role, log }: Setting, watch: Watch): Promise<string[]> {
+async function missingRights(
+  { connection, namespaces, role, log }: Setting,
+  watch: Watch,
+): Promise<string[]> {
   try {
     const kind = await connection.discovery.kind(watch);
     // A function is told which namespace to look in, so it may have rights in only some and no WATCH_NAMESPACE.
     if (role === 'function' && namespaces.length === 0) return [];
-    return await lackingFor(connection, watch, kind, namespaces, { verbs: role === 'function' ? ['get'] : ['get', 'list', 'watch'], writes: false });
+    return await lackingFor(connection, watch, kind, namespaces, {
+      verbs: role === 'function' ? ['get'] : ['get', 'list', 'watch'],
+      writes: false,
+    });
   } catch (error) {
     if (!(error instanceof MissingKind)) throw error;
     if (role === 'function') log.error(error.message);

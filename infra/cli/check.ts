@@ -8,7 +8,7 @@ import type { OperatorFlags } from './flags.js';
 import { createLogger } from './logger.js';
 import { lackingFor, leaseProblem } from './preflight.js';
 
-interface CheckFlags extends OperatorFlags {
+export interface CheckFlags extends OperatorFlags {
   cluster?: boolean;
   output: 'yaml' | 'json';
 }
@@ -19,17 +19,25 @@ function say(word: string, message: unknown): void {
 
 /** Prints the resolved watches on stdout, and what it finds on stderr. */
 export async function check(flags: CheckFlags): Promise<number> {
-  const configuration = configure(flags, { warn: (message: unknown) => say('warning', message), info: (message: unknown) => say('note', message) });
+  const configuration = configure(flags, {
+    warn: (message: unknown) => say('warning', message),
+    info: (message: unknown) => say('note', message),
+  });
   process.stdout.write(printWatches(configuration.watches, flags.output));
   if (!flags.cluster) return 0;
 
   const connection = connect({ ...flags, env: configuration.env });
   const leaseNamespace = flags.leaseNamespace ?? connection.namespace;
   const leases = await leaseProblem(connection, leaseNamespace);
-  if (leases) say('warning', `\`run\` will keep its records in memory, and \`serve\` will not start. ${leases}`);
+  if (leases)
+    say('warning', `\`run\` will keep its records in memory, and \`serve\` will not start. ${leases}`);
   else say('ok', `run records can be kept in ${leaseNamespace}`);
   const problems = [
-    ...(await Promise.all(configuration.watches.map((watch) => checkWatch(connection, watch, configuration.namespaces)))).flat(),
+    ...(
+      await Promise.all(
+        configuration.watches.map((watch) => checkWatch(connection, watch, configuration.namespaces)),
+      )
+    ).flat(),
     ...(await checkEngine(configuration, flags, connection)),
   ];
   for (const problem of problems) say('problem', problem);
@@ -39,7 +47,10 @@ export async function check(flags: CheckFlags): Promise<number> {
 async function checkWatch(connection: Connection, watch: Watch, namespaces: string[]): Promise<string[]> {
   try {
     const kind = await connection.discovery.kind(watch);
-    const problems = await lackingFor(connection, watch, kind, namespaces, { verbs: ['get', 'list', 'watch'], writes: true });
+    const problems = await lackingFor(connection, watch, kind, namespaces, {
+      verbs: ['get', 'list', 'watch'],
+      writes: true,
+    });
     if (problems.length === 0) say('ok', `${watch.kind} is installed, and the operator has its rights on it`);
     return problems;
   } catch (error) {
@@ -48,10 +59,19 @@ async function checkWatch(connection: Connection, watch: Watch, namespaces: stri
   }
 }
 
-async function checkEngine(configuration: Configuration, flags: CheckFlags, connection: Connection): Promise<string[]> {
+async function checkEngine(
+  configuration: Configuration,
+  flags: CheckFlags,
+  connection: Connection,
+): Promise<string[]> {
   const { engineFor } = await import('./instance.js');
   try {
-    const engine = await engineFor(configuration, flags, connection.secretPaths, await createLogger({ zapEncoder: 'console', zapLogLevel: 'warn' }));
+    const engine = await engineFor(
+      configuration,
+      flags,
+      connection.secretPaths,
+      await createLogger({ zapEncoder: 'console', zapLogLevel: 'warn' }),
+    );
     await engine.close();
     say('ok', `ansible-core ${engine.installation.core} starts, with isolation ${engine.isolation}`);
     return [];

@@ -55,11 +55,18 @@ export function isNamed({ kind, group }: Watch, name: string): boolean {
 export function watchesNamed(watches: Watch[], name: string, flag: string): Watch[] {
   const found = watches.filter((watch) => isNamed(watch, name));
   if (found.length > 0) return found;
-  throw new UserError(`${flag} ${name} names no watch. The watches file has ${watches.map(({ kind }) => kind).join(', ')}.`);
+  throw new UserError(
+    `${flag} ${name} names no watch. The watches file has ${watches.map(({ kind }) => kind).join(', ')}.`,
+  );
 }
 
 /** The variable `PREFIX_<KIND>_<GROUP>`, read by `parse`. */
-export function settingFor<T>({ kind, group }: Watch, prefix: string, env: NodeJS.ProcessEnv, parse: (text: string) => T): T | undefined {
+export function settingFor<T>(
+  { kind, group }: Watch,
+  prefix: string,
+  env: NodeJS.ProcessEnv,
+  parse: (text: string) => T,
+): T | undefined {
   const exact = `${prefix}_${kind}_${group}`.toUpperCase().replaceAll('.', '_');
   const name = [exact, exact.replaceAll('-', '_')].find((one) => env[one]);
   try {
@@ -78,15 +85,24 @@ function chosen(watches: Watch[], kinds: string[] | undefined): Watch[] {
 function oneVersionEach(watches: Watch[], log: Pick<Logger, 'warn'>): Watch[] {
   return watches.filter((watch) => {
     const first = watches.find(({ group, kind }) => group === watch.group && kind === watch.kind);
-    if (first !== watch) log.warn(`${watch.kind} is watched in ${first?.version}, so its watch in ${watch.version} is left out: both show the same resources.`);
+    if (first !== watch)
+      log.warn(
+        `${watch.kind} is watched in ${first?.version}, so its watch in ${watch.version} is left out: both show the same resources.`,
+      );
     return first === watch;
   });
 }
 
 function watchedNamespaces(env: NodeJS.ProcessEnv): string[] {
-  const namespaces = (env.WATCH_NAMESPACE ?? '').split(',').map((name) => name.trim()).filter(Boolean);
+  const namespaces = (env.WATCH_NAMESPACE ?? '')
+    .split(',')
+    .map((name) => name.trim())
+    .filter(Boolean);
   const wrong = namespaces.find((name) => !isNamespaceName(name));
-  if (wrong) throw new UserError(`WATCH_NAMESPACE holds ${JSON.stringify(wrong)}, which is no namespace's name. Write a comma list, or leave it empty for all.`);
+  if (wrong)
+    throw new UserError(
+      `WATCH_NAMESPACE holds ${JSON.stringify(wrong)}, which is no namespace's name. Write a comma list, or leave it empty for all.`,
+    );
   return [...new Set(namespaces)];
 }
 
@@ -94,6 +110,8 @@ function ansibleArgs(text = ''): string[] {
   try {
     return split(text.replace(/^'([^']*)'$/, '$1'));
   } catch (error) {
-    throw new UserError(`--ansible-args cannot be split as a shell would: ${messageOf(error)}. Close its quotes.`);
+    throw new UserError(
+      `--ansible-args cannot be split as a shell would: ${messageOf(error)}. Close its quotes.`,
+    );
   }
 }

@@ -5,11 +5,19 @@ import type { Setting } from './assemble.js';
 import { serveMetrics, serveProbes } from './probes.js';
 
 interface Reviewed {
-  status: { authenticated?: boolean; allowed?: boolean; user?: { username?: string; uid?: string; groups?: string[]; extra?: unknown } };
+  status: {
+    authenticated?: boolean;
+    allowed?: boolean;
+    user?: { username?: string; uid?: string; groups?: string[]; extra?: unknown };
+  };
 }
 
 /** The Ansible Operator's two listeners. Only `run` has them unless they are asked for. They end with the process. */
-export async function serveEndpoints({ flags, role, connection }: Setting, metrics: Metrics, isReady: () => boolean): Promise<{ probePort?: number; metricsPort?: number }> {
+export async function serveEndpoints(
+  { flags, role, connection }: Setting,
+  metrics: Metrics,
+  isReady: () => boolean,
+): Promise<{ probePort?: number; metricsPort?: number }> {
   if (flags.metricsRequireRbac && !flags.metricsSecure) {
     throw new UserError('--metrics-require-rbac would have tokens sent in the clear. Add --metrics-secure.');
   }
@@ -24,7 +32,9 @@ export async function serveEndpoints({ flags, role, connection }: Setting, metri
 }
 
 async function authorize(kube: Kube, token: string): Promise<'ok' | 'unauthenticated' | 'forbidden'> {
-  const { status } = await kube.call<Reviewed>('POST', '/apis/authentication.k8s.io/v1/tokenreviews', { spec: { token } });
+  const { status } = await kube.call<Reviewed>('POST', '/apis/authentication.k8s.io/v1/tokenreviews', {
+    spec: { token },
+  });
   if (!status.authenticated) return 'unauthenticated';
   const { username: user, ...rest } = status.user ?? {};
   const access = await kube.call<Reviewed>('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', {

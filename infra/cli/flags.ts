@@ -75,7 +75,8 @@ export function boolean(text: string): boolean {
 
 function logLevel(text: string): string {
   const level = /^[1-9]\d*$/.test(text) ? 'debug' : text.toLowerCase().replace('panic', 'fatal');
-  if (!['debug', 'info', 'warn', 'error', 'fatal'].includes(level)) throw new InvalidArgumentError('Write debug, info, warn, error or a number.');
+  if (!['debug', 'info', 'warn', 'error', 'fatal'].includes(level))
+    throw new InvalidArgumentError('Write debug, info, warn, error or a number.');
   return level;
 }
 
@@ -84,7 +85,9 @@ function choice(flags: string, description: string, choices: string[]): Option {
 }
 
 function durationOption(flags: string, description: string, initial: string): Option {
-  return new Option(`${flags} <duration>`, description).argParser(duration).default(duration(initial), initial);
+  return new Option(`${flags} <duration>`, description)
+    .argParser(duration)
+    .default(duration(initial), initial);
 }
 
 export function outputFlag(formats: string[]): Option {
@@ -111,11 +114,28 @@ export function serviceFlags(command: Command): Command {
 export function ansibleFlags(command: Command): Command {
   return command
     .option('--watches-file <file>', 'the watches file', './watches.yaml')
-    .addOption(choice('--isolation <level>', 'how runs are kept apart', ['auto', 'namespaces', 'exclusive', 'none']).env('SOLOIST_ISOLATION'))
-    .addOption(choice('--ansible-engine <engine>', 'stock turns every shortcut off', ['fast', 'stock']).env('SOLOIST_ANSIBLE_ENGINE'))
+    .addOption(
+      choice('--isolation <level>', 'how runs are kept apart', [
+        'auto',
+        'namespaces',
+        'exclusive',
+        'none',
+      ]).env('SOLOIST_ISOLATION'),
+    )
+    .addOption(
+      choice('--ansible-engine <engine>', 'stock turns every shortcut off', ['fast', 'stock']).env(
+        'SOLOIST_ANSIBLE_ENGINE',
+      ),
+    )
     .option('--inject-owner-ref [bool]', 'make the resource the owner of what its runs create', boolean, true)
     .option('--ansible-verbosity <n>', 'of the run logs', verbosity, 2)
-    .addOption(choice('--ansible-log-events <which>', 'which task events are logged', ['tasks', 'nothing', 'everything']))
+    .addOption(
+      choice('--ansible-log-events <which>', 'which task events are logged', [
+        'tasks',
+        'nothing',
+        'everything',
+      ]),
+    )
     .option('--ansible-roles-path <paths>', 'sets ANSIBLE_ROLES_PATH')
     .option('--ansible-collections-path <paths>', 'sets ANSIBLE_COLLECTIONS_PATH')
     .option('--ansible-args <args>', 'further arguments of ansible-playbook');
@@ -124,30 +144,61 @@ export function ansibleFlags(command: Command): Command {
 /** `ansible-operator run`'s flags, and ours. `argv` is searched for --zap-* flags that we do not know. */
 export function operatorFlags(command: Command, argv: string[]): Command {
   accessFlags(ansibleFlags(command))
-    .option('--lease-namespace <name>', "where run records are kept (default: the pod's, else the kubeconfig's)")
-    .option('--run-logs-dir <dir>', 'keep run logs here, across restarts (default: a folder that goes with the process)')
+    .option(
+      '--lease-namespace <name>',
+      "where run records are kept (default: the pod's, else the kubeconfig's)",
+    )
+    .option(
+      '--run-logs-dir <dir>',
+      'keep run logs here, across restarts (default: a folder that goes with the process)',
+    )
     .addOption(durationOption('--reconcile-period', 'for watches that set none; 0s is never', '10h'))
-    .option('--max-concurrent-reconciles <n>', 'runs at a time for each watch (default under run: the CPUs)', positiveInteger)
-    .option('--health-probe-bind-address <address>', '/healthz and /readyz; 0 is off (default under run :6789)')
+    .option(
+      '--max-concurrent-reconciles <n>',
+      'runs at a time for each watch (default under run: the CPUs)',
+      positiveInteger,
+    )
+    .option(
+      '--health-probe-bind-address <address>',
+      '/healthz and /readyz; 0 is off (default under run :6789)',
+    )
     .option('--metrics-bind-address <address>', '/metrics; 0 is off (default under run :8443)')
     .option('--metrics-secure [bool]', 'serve metrics over TLS', boolean)
     .option('--metrics-require-rbac [bool]', 'let only those who may get /metrics read them', boolean)
     .option('--leader-elect [bool]', 'let one replica at a time be the source', boolean)
-    .option('--leader-election-id <name>', "the leader's Lease, and the operator's name (default $OPERATOR_NAME, else soloist)")
+    .option(
+      '--leader-election-id <name>',
+      "the leader's Lease, and the operator's name (default $OPERATOR_NAME, else soloist)",
+    )
     .option('--leader-election-namespace <name>', 'default: the lease namespace')
-    .addOption(durationOption('--leader-elect-lease-duration', 'how long a silent leader is waited for', '15s'))
-    .addOption(durationOption('--leader-elect-renew-deadline', 'how long a leader goes on without renewing', '10s'))
+    .addOption(
+      durationOption('--leader-elect-lease-duration', 'how long a silent leader is waited for', '15s'),
+    )
+    .addOption(
+      durationOption('--leader-elect-renew-deadline', 'how long a leader goes on without renewing', '10s'),
+    )
     .addOption(durationOption('--graceful-shutdown-timeout', 'how long runs may go on after SIGTERM', '30s'))
     .option('--zap-log-level <level>', 'debug, info, warn or error (default info)', logLevel)
-    .addOption(new Option('--zap-encoder <format>', 'default: console on a terminal, else json').choices(['json', 'console']))
+    .addOption(
+      new Option('--zap-encoder <format>', 'default: console on a terminal, else json').choices([
+        'json',
+        'console',
+      ]),
+    )
     .option('--zap-devel [bool]', 'console logs at debug level', boolean);
 
-  hidden(command, '--metrics-addr <address>', (address) => command.setOptionValue('metricsBindAddress', address));
-  hidden(command, '--enable-leader-election [bool]', (text) => command.setOptionValue('leaderElect', boolean(text ?? 'true')));
+  hidden(command, '--metrics-addr <address>', (address) =>
+    command.setOptionValue('metricsBindAddress', address),
+  );
+  hidden(command, '--enable-leader-election [bool]', (text) =>
+    command.setOptionValue('leaderElect', boolean(text ?? 'true')),
+  );
   const zap = argv.flatMap((arg) => /^--zap-[a-z-]+/.exec(arg) ?? []);
   for (const flag of new Set(['--proxy-port', '--enable-http2', '--leader-elect-resource-lock', ...zap])) {
     if (command.options.some(({ long }) => long === flag)) continue;
-    hidden(command, `${flag} [value]`, () => command.setOptionValue('ignored', repeated(flag, command.opts<OperatorFlags>().ignored)));
+    hidden(command, `${flag} [value]`, () =>
+      command.setOptionValue('ignored', repeated(flag, command.opts<OperatorFlags>().ignored)),
+    );
   }
   return command;
 }

@@ -16,25 +16,58 @@ export interface Instance {
   reconciler: Reconciler;
 }
 
-export function engineFor({ cwd, env, watches }: Configuration, flags: OperatorFlags, credentials: string[], log: Logger): Promise<Engine> {
-  const hidden = [flags.runLogsDir, ...(env.SOLOIST_HIDDEN_PATHS ?? '').split(delimiter)].flatMap((path) => (path ? resolve(path) : []));
-  const targets = watches.flatMap(({ target, finalizer }) => (finalizer ? [target, finalizer.target] : [target]));
-  return startEngine({ cwd, env, isolation: flags.isolation, engine: flags.ansibleEngine, targets, credentials, hidden, log });
+export function engineFor(
+  { cwd, env, watches }: Configuration,
+  flags: OperatorFlags,
+  credentials: string[],
+  log: Logger,
+): Promise<Engine> {
+  const hidden = [flags.runLogsDir, ...(env.SOLOIST_HIDDEN_PATHS ?? '').split(delimiter)].flatMap((path) =>
+    path ? resolve(path) : [],
+  );
+  const targets = watches.flatMap(({ target, finalizer }) =>
+    finalizer ? [target, finalizer.target] : [target],
+  );
+  return startEngine({
+    cwd,
+    env,
+    isolation: flags.isolation,
+    engine: flags.ansibleEngine,
+    targets,
+    credentials,
+    hidden,
+    log,
+  });
 }
 
 /** Gives `use` a function that is ready for events. Afterwards it is drained, and nothing of it is left. */
-export async function withInstance(setting: Setting, concurrencyOf: (watch: Watch) => number, use: (instance: Instance) => Promise<number>): Promise<number> {
+export async function withInstance(
+  setting: Setting,
+  concurrencyOf: (watch: Watch) => number,
+  use: (instance: Instance) => Promise<number>,
+): Promise<number> {
   const { flags, log, connection, role } = setting;
   // Importing Ansible is the longest step, so the cluster is asked meanwhile.
-  const [started, opened] = await Promise.allSettled([engineFor(setting, flags, connection.secretPaths, log), openStore(setting)]);
+  const [started, opened] = await Promise.allSettled([
+    engineFor(setting, flags, connection.secretPaths, log),
+    openStore(setting),
+  ]);
   if (started.status === 'rejected') throw started.reason;
   const engine = started.value;
   try {
     if (opened.status === 'rejected') throw opened.reason;
     const exclusive = engine.isolation === 'exclusive';
-    const operator = operatorOf(setting, opened.value, engine.installation, (watch) => (exclusive ? 1 : concurrencyOf(watch)));
+    const operator = operatorOf(setting, opened.value, engine.installation, (watch) =>
+      exclusive ? 1 : concurrencyOf(watch),
+    );
     const logs = runLogsDir(setting, engine.workDir);
-    const runtime = { ...operator, engine, runLogs: new RunLogs(logs, undefined, log), options: setting.runOptions, once: new Once() };
+    const runtime = {
+      ...operator,
+      engine,
+      runLogs: new RunLogs(logs, undefined, log),
+      options: setting.runOptions,
+      once: new Once(),
+    };
     // Under `run`, one kind's playbook may be waiting for another kind's.
     const reconciler = new Reconciler(runtime, exclusive && role !== 'run' ? 1 : Infinity);
     log.info({ ansible: engine.installation.core, runLogs: logs }, 'function started');

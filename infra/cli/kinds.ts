@@ -18,7 +18,12 @@ export interface Catalogue {
 
 export async function catalogue(kube: Kube): Promise<Catalogue> {
   const { groups } = await kube.call<GroupList>('GET', '/apis');
-  const versions = new Set(['v1', ...groups.flatMap((group) => [group.preferredVersion, ...group.versions].map(({ groupVersion }) => groupVersion))]);
+  const versions = new Set([
+    'v1',
+    ...groups.flatMap((group) =>
+      [group.preferredVersion, ...group.versions].map(({ groupVersion }) => groupVersion),
+    ),
+  ]);
   const unavailable: Catalogue['unavailable'] = [];
   const lists = await Promise.all(
     [...versions].map((apiVersion) =>
@@ -41,7 +46,10 @@ export function qualified({ plural, apiVersion }: ApiKind): string {
 
 export function splitTarget(target: string): { kind: string; name: string } {
   const [, kind, name] = /^([^/]+)\/([^/]+)$/.exec(target) ?? [];
-  if (!kind || !name) throw new UserError(`${JSON.stringify(target)} names no resource. Write KIND/NAME, such as memcached/cache.`);
+  if (!kind || !name)
+    throw new UserError(
+      `${JSON.stringify(target)} names no resource. Write KIND/NAME, such as memcached/cache.`,
+    );
   return { kind, name };
 }
 
@@ -51,17 +59,26 @@ export function kindsNamed(kinds: ApiKind[], wanted: string): ApiKind[] {
   const suffix = rest.join('.');
   const found = kinds.filter(({ names, kind, apiVersion }) => {
     const group = groupOf(apiVersion);
-    return [...names, kind.toLowerCase()].includes(name) && ['', group, `${apiVersion.slice(group.length + 1)}.${group}`].includes(suffix);
+    return (
+      [...names, kind.toLowerCase()].includes(name) &&
+      ['', group, `${apiVersion.slice(group.length + 1)}.${group}`].includes(suffix)
+    );
   });
   if (found.length > 0) return found;
-  const meant = nearest(name, kinds.flatMap(({ names }) => names));
-  throw new UserError(`The cluster has no kind "${wanted}". ${meant && meant !== name ? `Did you mean ${meant}?` : '`kubectl api-resources` lists them.'}`);
+  const meant = nearest(
+    name,
+    kinds.flatMap(({ names }) => names),
+  );
+  throw new UserError(
+    `The cluster has no kind "${wanted}". ${meant && meant !== name ? `Did you mean ${meant}?` : '`kubectl api-resources` lists them.'}`,
+  );
 }
 
 /** As with kubectl, a core kind wins. */
 export function kindNamed(kinds: ApiKind[], wanted: string): ApiKind {
   const found = kindsNamed(kinds, wanted);
   const only = found.length === 1 ? found[0] : found.find(({ apiVersion }) => apiVersion === 'v1');
-  if (!only) throw new UserError(`"${wanted}" could be ${found.map(qualified).join(' or ')}. Write one of those.`);
+  if (!only)
+    throw new UserError(`"${wanted}" could be ${found.map(qualified).join(' or ')}. Write one of those.`);
   return only;
 }

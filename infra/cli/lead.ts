@@ -47,11 +47,21 @@ async function termsOf({ flags, connection, operatorName, leaseNamespace }: Sett
   const { leaderElectLeaseDuration: leaseMs, leaderElectRenewDeadline: renewDeadlineMs } = flags;
   const namespace = flags.leaderElectionNamespace || leaseNamespace;
   const name = operatorName.toLowerCase();
-  if (!isObjectName(name)) throw new UserError(`${JSON.stringify(operatorName)} cannot name a Lease. Give --leader-election-id letters, digits, "-" and "." only.`);
+  if (!isObjectName(name))
+    throw new UserError(
+      `${JSON.stringify(operatorName)} cannot name a Lease. Give --leader-election-id letters, digits, "-" and "." only.`,
+    );
   if (renewDeadlineMs <= 0 || renewDeadlineMs >= leaseMs) {
-    throw new UserError('--leader-elect-renew-deadline must be above zero and shorter than --leader-elect-lease-duration.');
+    throw new UserError(
+      '--leader-elect-renew-deadline must be above zero and shorter than --leader-elect-lease-duration.',
+    );
   }
-  const problem = await lacking(connection, { group: 'coordination.k8s.io', resource: 'leases', namespace, verbs: ['get', 'create', 'update'] });
+  const problem = await lacking(connection, {
+    group: 'coordination.k8s.io',
+    resource: 'leases',
+    namespace,
+    verbs: ['get', 'create', 'update'],
+  });
   if (problem) throw new UserError(`--leader-elect needs a Lease. ${problem}`);
   return { namespace, name, leaseMs, renewDeadlineMs };
 }

@@ -28,11 +28,17 @@ export async function once(flags: OperatorFlags): Promise<number> {
 }
 
 function readEvent(folder: string | undefined): Message {
-  if (!folder) throw new UserError('K_EVENT_PATH is not set. Set it to a folder that holds a CloudEvent, as JSON, in the file "event".');
+  if (!folder)
+    throw new UserError(
+      'K_EVENT_PATH is not set. Set it to a folder that holds a CloudEvent, as JSON, in the file "event".',
+    );
   const file = join(folder, 'event');
   try {
     if (statSync(file).size > MAX_EVENT_BYTES) throw new Error('it is over 4 MiB');
-    return { headers: { 'content-type': 'application/cloudevents+json' }, body: readFileSync(file, 'utf8').replace(/^\uFEFF/, '') };
+    return {
+      headers: { 'content-type': 'application/cloudevents+json' },
+      body: readFileSync(file, 'utf8').replace(/^\uFEFF/, ''),
+    };
   } catch (error) {
     throw new UserError(`Cannot read the event in ${file}: ${messageOf(error)}. Check K_EVENT_PATH.`);
   }

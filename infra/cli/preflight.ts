@@ -17,17 +17,29 @@ export async function lacking({ kube }: Connection, rights: Rights): Promise<str
 }
 
 /** `verbs` on the watch's resources, and with `writes` what conditions and the finalizer need. */
-export async function lackingFor(connection: Connection, watch: Watch, kind: ApiKind, namespaces: string[], needs: { verbs: string[]; writes: boolean }): Promise<string[]> {
+export async function lackingFor(
+  connection: Connection,
+  watch: Watch,
+  kind: ApiKind,
+  namespaces: string[],
+  needs: { verbs: string[]; writes: boolean },
+): Promise<string[]> {
   const scopes = kind.namespaced && namespaces.length > 0 ? namespaces : [undefined];
   const problems = await Promise.all(
     scopes.flatMap((namespace) => {
       const base = { group: watch.group, resource: kind.plural, namespace };
       const verbs = needs.writes && watch.finalizer ? [...needs.verbs, 'update'] : needs.verbs;
-      const status = needs.writes && watch.manageStatus && kind.hasStatus ? [{ ...base, subresource: 'status', verbs: ['update'] }] : [];
+      const status =
+        needs.writes && watch.manageStatus && kind.hasStatus
+          ? [{ ...base, subresource: 'status', verbs: ['update'] }]
+          : [];
       return [{ ...base, verbs }, ...status].map((rights) => lacking(connection, rights));
     }),
   );
-  const hint = kind.namespaced && namespaces.length === 0 ? ' With rights in some namespaces only, name them in WATCH_NAMESPACE.' : '';
+  const hint =
+    kind.namespaced && namespaces.length === 0
+      ? ' With rights in some namespaces only, name them in WATCH_NAMESPACE.'
+      : '';
   return problems.flatMap((problem) => (problem ? problem + hint : []));
 }
 
@@ -37,10 +49,15 @@ export async function leaseProblem(connection: Connection, namespace: string): P
   if (problem) return problem;
   try {
     // We may have no right to read namespaces, but a dry run tells whether this one exists.
-    await connection.kube.call('POST', `${pathOf(LEASES, namespace)}?dryRun=All`, { metadata: { generateName: 'soloist-' } });
+    await connection.kube.call('POST', `${pathOf(LEASES, namespace)}?dryRun=All`, {
+      metadata: { generateName: 'soloist-' },
+    });
     return undefined;
   } catch (error) {
-    if (hasStatus(error, 404)) throw new UserError(`There is no namespace ${namespace} to keep run records in. Create it, or pass --lease-namespace.`);
+    if (hasStatus(error, 404))
+      throw new UserError(
+        `There is no namespace ${namespace} to keep run records in. Create it, or pass --lease-namespace.`,
+      );
     if (hasStatus(error, 403)) return `Leases cannot be created in ${namespace}: ${error.message}.`;
     throw error;
   }

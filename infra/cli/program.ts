@@ -1,6 +1,17 @@
 // Every command and its flags. A command's code is imported when it is called, so none pays for another's imports.
 import { Command } from 'commander';
-import { clusterFlags, duration, operatorFlags, outputFlag, positiveInteger, repeated, serviceFlags, type OperatorFlags } from './flags.js';
+import {
+  clusterFlags,
+  duration,
+  operatorFlags,
+  outputFlag,
+  positiveInteger,
+  repeated,
+  serviceFlags,
+  type OperatorFlags,
+} from './flags.js';
+import type { CheckFlags } from './check.js';
+import type { FireFlags } from './fire.js';
 import { version } from './version.js';
 
 export function buildProgram(argv: string[]): Command {
@@ -16,50 +27,106 @@ export function buildProgram(argv: string[]): Command {
 
   addOperatorCommands(command, argv);
   addToolCommands(command);
-  command('version', 'print the version', 'version').action(() => void process.stdout.write(`${version()}\n`));
+  command('version', 'print the version', 'version').action(
+    () => void process.stdout.write(`${version()}\n`),
+  );
   return program;
 }
 
 type Define = (usage: string, description: string, example: string) => Command;
 
-function exitWith<A extends unknown[]>(action: (...args: A) => Promise<number>): (...args: A) => Promise<void> {
+function exitWith<A extends unknown[]>(
+  action: (...args: A) => Promise<number>,
+): (...args: A) => Promise<void> {
   return async (...args) => void (process.exitCode = await action(...args));
 }
 
 function addOperatorCommands(command: Define, argv: string[]): void {
-  operatorFlags(command('run', 'run the source and the functions in one process, as ansible-operator does', 'run --watches-file ./watches.yaml'), argv)
-    .action(exitWith(async (flags: OperatorFlags) => (await import('./run.js')).run(flags)));
+  operatorFlags(
+    command(
+      'run',
+      'run the source and the functions in one process, as ansible-operator does',
+      'run --watches-file ./watches.yaml',
+    ),
+    argv,
+  ).action(exitWith(async (flags: OperatorFlags) => (await import('./run.js')).run(flags)));
 
-  serviceFlags(operatorFlags(command('serve', 'run the function alone: events at /, on $PORT (8080)', 'serve --kind Memcached'), argv))
-    .option('--request-timeout <duration>', 'answer 202 to a run that takes longer, and let it go on (default 280s)', duration)
-    .option('--concurrency <n>', "runs at a time for each watch (default: the watch's soloist.concurrency)", positiveInteger)
+  serviceFlags(
+    operatorFlags(
+      command('serve', 'run the function alone: events at /, on $PORT (8080)', 'serve --kind Memcached'),
+      argv,
+    ),
+  )
+    .option(
+      '--request-timeout <duration>',
+      'answer 202 to a run that takes longer, and let it go on (default 280s)',
+      duration,
+    )
+    .option(
+      '--concurrency <n>',
+      "runs at a time for each watch (default: the watch's soloist.concurrency)",
+      positiveInteger,
+    )
     .action(exitWith(async (flags: OperatorFlags) => (await import('./serve.js')).serve(flags)));
 
-  serviceFlags(operatorFlags(command('source', 'run the source alone; probes and metrics on $PORT, if set', 'source --sink http://127.0.0.1:8080'), argv))
+  serviceFlags(
+    operatorFlags(
+      command(
+        'source',
+        'run the source alone; probes and metrics on $PORT, if set',
+        'source --sink http://127.0.0.1:8080',
+      ),
+      argv,
+    ),
+  )
     .option('--sink <url>', 'where events go (default $K_SINK)')
-    .option('--sink-for <KIND=URL>', "where one watch's events go; KIND may be Kind.group; repeatable", repeated)
+    .option(
+      '--sink-for <KIND=URL>',
+      "where one watch's events go; KIND may be Kind.group; repeatable",
+      repeated,
+    )
     .action(exitWith(async (flags: OperatorFlags) => (await import('./source.js')).source(flags)));
 
-  serviceFlags(operatorFlags(command('once', 'handle the one event under $K_EVENT_PATH and exit, as a JobSink expects', 'once --kind Backup'), argv))
-    .action(exitWith(async (flags: OperatorFlags) => (await import('./once.js')).once(flags)));
+  serviceFlags(
+    operatorFlags(
+      command(
+        'once',
+        'handle the one event under $K_EVENT_PATH and exit, as a JobSink expects',
+        'once --kind Backup',
+      ),
+      argv,
+    ),
+  ).action(exitWith(async (flags: OperatorFlags) => (await import('./once.js')).once(flags)));
 }
 
 function addToolCommands(command: Define): void {
-  clusterFlags(command('fire <KIND/NAME>', 'send one event and print the outcome', 'fire memcached/cache -n shop --sink http://127.0.0.1:8080'))
+  clusterFlags(
+    command(
+      'fire <KIND/NAME>',
+      'send one event and print the outcome',
+      'fire memcached/cache -n shop --sink http://127.0.0.1:8080',
+    ),
+  )
     .option('--sink <url>', 'a function or a Broker (default $K_SINK)')
     .option('--watches-file <file>', 'where KIND is looked up before the cluster is asked', './watches.yaml')
     .option('--api-version <group/version>', 'take KIND as it is written, and look nothing up')
     .option('--if-due', 'run only if a run is due')
     .option('--reason <text>', "shown as the run's cause")
     .option('--id <id>', "the event's id (default: a fresh one)")
-    .action(exitWith(async (target: string, flags: never) => (await import('./fire.js')).fire(target, flags)));
+    .action(
+      exitWith(async (target: string, flags: FireFlags) => (await import('./fire.js')).fire(target, flags)),
+    );
 
   operatorFlags(command('check', 'validate the watches file and print it resolved', 'check --cluster'), [])
     .option('--cluster', 'also check the CRDs, the rights, Ansible and isolation')
     .addOption(outputFlag(['yaml', 'json']))
-    .action(exitWith(async (flags: never) => (await import('./check.js')).check(flags)));
+    .action(exitWith(async (flags: CheckFlags) => (await import('./check.js')).check(flags)));
 
-  command('dev [DIR] [run-flags...]', 'start a local control plane, apply the CRDs in DIR and run its operator', 'dev examples/memcached')
+  command(
+    'dev [DIR] [run-flags...]',
+    'start a local control plane, apply the CRDs in DIR and run its operator',
+    'dev examples/memcached',
+  )
     .allowUnknownOption()
     .action(
       exitWith(async (first: string | undefined, rest: string[]) => {

@@ -18,13 +18,18 @@ export async function serve(flags: OperatorFlags): Promise<number> {
   const { env, log } = setting;
   const wantedPort = portIn(env) ?? 8080;
   const stop = stopSignal(log);
-  const concurrencyOf = (watch: Watch): number => flags.concurrency ?? flags.maxConcurrentReconciles ?? watch.soloist.concurrency;
+  const concurrencyOf = (watch: Watch): number =>
+    flags.concurrency ?? flags.maxConcurrentReconciles ?? watch.soloist.concurrency;
   // Loaded while Ansible is.
   const http = sleep(50).then(() => import('../../functions/reconcile/http.js'));
 
   return withInstance(setting, concurrencyOf, async ({ runtime, reconciler }) => {
     const { metrics } = runtime;
-    const server = (await http).functionServer({ reconciler, metrics, requestTimeoutMs: flags.requestTimeout ?? REQUEST_TIMEOUT_MS });
+    const server = (await http).functionServer({
+      reconciler,
+      metrics,
+      requestTimeoutMs: flags.requestTimeout ?? REQUEST_TIMEOUT_MS,
+    });
     const ports = await serveEndpoints(setting, metrics, () => !reconciler.draining);
     await serveUserMetrics(metrics, log);
     log.info({ port: await listen(server, flags.host, wantedPort, 'PORT'), ...ports }, 'ready');

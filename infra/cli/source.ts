@@ -24,12 +24,15 @@ export async function source(flags: OperatorFlags): Promise<number> {
   const wantedPort = portIn(env);
   const stop = stopSignal(log);
   const [ansible, store] = await Promise.all([describeAnsible(setting), openStore(setting)]);
-  const capacityOf = ({ soloist }: Watch): number => flags.maxConcurrentReconciles ?? soloist.concurrency * (soloist.maxScale || UNLIMITED_SCALE);
+  const capacityOf = ({ soloist }: Watch): number =>
+    flags.maxConcurrentReconciles ?? soloist.concurrency * (soloist.maxScale || UNLIMITED_SCALE);
   const operator = operatorOf(setting, store, ansible, capacityOf);
 
   let ready = false;
   const ports = await serveEndpoints(setting, operator.metrics, () => ready);
-  const server = createServer(({ url }, response) => void answerProbe(url?.split('?')[0], response, operator.metrics, ready));
+  const server = createServer(
+    ({ url }, response) => void answerProbe(url?.split('?')[0], response, operator.metrics, ready),
+  );
   const port = wantedPort === undefined ? undefined : await listen(server, flags.host, wantedPort, 'PORT');
   const leading = await lead(setting, {
     ...operator,

@@ -4,11 +4,23 @@ import type { Child, RunRecord } from './record.js';
 import type { ResourceView } from './resource-view.js';
 
 export type Cause =
-  | { type: 'new' | 'deletion' | 'unfinished' | 'selected' | 'run-now' | 'revision' | 'period' | 'retry' | 'requeue' }
+  | {
+      type:
+        | 'new'
+        | 'deletion'
+        | 'unfinished'
+        | 'selected'
+        | 'run-now'
+        | 'revision'
+        | 'period'
+        | 'retry'
+        | 'requeue';
+    }
   | { type: 'changed'; fields: string[] }
   | ChildCause;
 
-export type ChildChange = { change: 'deleted' | 'created' | 'replaced' | 'ended' } | { change: 'changed'; fields: string[] };
+export type ChildChange =
+  { change: 'deleted' | 'created' | 'replaced' | 'ended' } | { change: 'changed'; fields: string[] };
 export type ChildCause = { type: 'child'; child: Child } & ChildChange;
 
 export interface Live {
@@ -30,16 +42,23 @@ export function due(record: RunRecord | undefined, live: Live, now: number): Cau
 }
 
 /** The run that is due, else the one that time alone will bring. The lock is not looked at. */
-export function nextRun(record: RunRecord | undefined, live: Live, now: number): { at: number; cause: Cause } | undefined {
+export function nextRun(
+  record: RunRecord | undefined,
+  live: Live,
+  now: number,
+): { at: number; cause: Cause } | undefined {
   const { resource } = live;
   if (!isRunnable(resource)) return undefined;
-  if (record?.uid !== resource.uid) return { at: now, cause: { type: resource.deleting ? 'deletion' : 'new' } };
+  if (record?.uid !== resource.uid)
+    return { at: now, cause: { type: resource.deleting ? 'deletion' : 'new' } };
   const change = resourceChange(record, resource);
   if (change) return { at: now, cause: change };
 
   const candidates = [
     ...childCauses(record, live).map((cause) => ({ at: notBefore(record, cause), cause })),
-    ...(live.revision && live.revision !== record.revision ? [{ at: now, cause: { type: 'revision' } as const }] : []),
+    ...(live.revision && live.revision !== record.revision
+      ? [{ at: now, cause: { type: 'revision' } as const }]
+      : []),
     ...timers(record, resource),
   ];
   return candidates.find(({ at }) => at <= now) ?? candidates.sort((a, b) => a.at - b.at)[0];
@@ -51,7 +70,9 @@ export function isRunnable({ selected, deleting, finalizer, paused }: ResourceVi
 
 /** The revisions must agree, or two operators that share a name and split the resources by label would fight. */
 export function leftSelector(record: RunRecord | undefined, { resource, revision }: Live): boolean {
-  return !resource.selected && record?.uid === resource.uid && !record.deselected && record.revision === revision;
+  return (
+    !resource.selected && record?.uid === resource.uid && !record.deselected && record.revision === revision
+  );
 }
 
 /** Causes that someone waits for go ahead of those that time brings. */
@@ -86,7 +107,9 @@ export function childChange(child: Child, live: Fingerprint | 'absent'): ChildCh
   if (child.instance === undefined) return { change: 'created' };
   if (child.instance !== live.instance) return { change: 'replaced' };
   if (live.ended && !child.ended) return { change: 'ended' };
-  const fields = contentCounts(child, live) ? [...differingParts(child.parts, live.parts), ...lostMarks(child, live)] : [];
+  const fields = contentCounts(child, live)
+    ? [...differingParts(child.parts, live.parts), ...lostMarks(child, live)]
+    : [];
   if (child.status !== undefined && child.status !== live.status) fields.push('status');
   return fields.length > 0 ? { change: 'changed', fields } : undefined;
 }
@@ -106,7 +129,10 @@ function notBefore({ contest, concludedAt = 0 }: RunRecord, { child }: ChildCaus
   return delay > 0 ? concludedAt + delay : 0;
 }
 
-function timers({ next, concludedAt = 0 }: RunRecord, { periodMs }: ResourceView): { at: number; cause: Cause }[] {
+function timers(
+  { next, concludedAt = 0 }: RunRecord,
+  { periodMs }: ResourceView,
+): { at: number; cause: Cause }[] {
   const set = next ? [{ at: next.at, cause: { type: next.why } }] : [];
   // requeue_after takes the period's place; a retry does not put the period off.
   if (next?.why === 'requeue' || periodMs <= 0) return set;

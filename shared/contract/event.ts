@@ -14,11 +14,12 @@ export const KIND_ATTRIBUTE = 'soloistkind';
 export type Outcome = 'succeeded' | 'failed' | 'unchanged' | 'duplicate' | 'gone' | 'skipped';
 
 export type Answer =
-  | { status: 204; outcome: Outcome }
-  | { status: 202 }
-  | { status: 400 | 413 | 429 | 503; message: string };
+  { status: 204; outcome: Outcome } | { status: 202 } | { status: 400 | 413 | 429 | 503; message: string };
 
-const optionalText = z.string().nullish().transform((text) => text || undefined);
+const optionalText = z
+  .string()
+  .nullish()
+  .transform((text) => text || undefined);
 const dataSchema = z.object({
   apiVersion: z.string(),
   kind: z.string(),
@@ -84,13 +85,21 @@ export function encodeEvent(source: string, data: EventData, id: string = random
 export function decodeEvent({ headers, body }: Message): ReconcileEvent {
   const structured = /^application\/cloudevents\+json/i.test(String(headers['content-type']));
   const envelope = structured ? parseJson(body) : binaryAttributes(headers);
-  const { id, source, type } = check(attributesSchema, envelope, 'Not a CloudEvent 1.0, in binary or structured mode');
+  const { id, source, type } = check(
+    attributesSchema,
+    envelope,
+    'Not a CloudEvent 1.0, in binary or structured mode',
+  );
   const data = dataOf(type, () => (structured ? structuredData(envelope) : parseJson(body)));
   if (!isObjectName(data.name, groupOf(data.apiVersion))) {
-    throw new UserError('data.name is not a name that Kubernetes accepts: use lower-case letters, digits, "-" and ".".');
+    throw new UserError(
+      'data.name is not a name that Kubernetes accepts: use lower-case letters, digits, "-" and ".".',
+    );
   }
   if (data.namespace !== undefined && !isNamespaceName(data.namespace)) {
-    throw new UserError('data.namespace is not a name that Kubernetes accepts: use lower-case letters, digits and "-".');
+    throw new UserError(
+      'data.namespace is not a name that Kubernetes accepts: use lower-case letters, digits and "-".',
+    );
   }
   return { id, source, data };
 }
@@ -131,7 +140,9 @@ function parseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
-    throw new UserError('Wrong data: the body is not JSON. Send {"apiVersion", "kind", "namespace", "name"}.');
+    throw new UserError(
+      'Wrong data: the body is not JSON. Send {"apiVersion", "kind", "namespace", "name"}.',
+    );
   }
 }
 

@@ -25,7 +25,10 @@ export const MARK_KEY_LENGTH = 7;
 const NOT_CONTENT = new Set(['apiVersion', 'kind', 'metadata', 'status']);
 
 export function hash(salt: string, value: unknown, length = 12): string {
-  return createHash('sha256').update(`${salt}\0${stringifyExact(value ?? null)}`).digest('base64url').slice(0, length);
+  return createHash('sha256')
+    .update(`${salt}\0${stringifyExact(value ?? null)}`)
+    .digest('base64url')
+    .slice(0, length);
 }
 
 export function fingerprintOf(object: KubeObject): Fingerprint {
@@ -89,15 +92,22 @@ function withoutFilledIn(object: KubeObject): Record<string, unknown> {
 
 /** OpenShift adds a pull secret to every account. */
 function ownPullSecrets({ metadata, imagePullSecrets = [] }: KubeObject): unknown {
-  const own = (imagePullSecrets as { name?: string }[]).filter(({ name }) => !name?.startsWith(`${metadata.name}-dockercfg-`));
+  const own = (imagePullSecrets as { name?: string }[]).filter(
+    ({ name }) => !name?.startsWith(`${metadata.name}-dockercfg-`),
+  );
   return own.length > 0 ? own : undefined;
 }
 
 function hasEnded({ apiVersion, kind, status }: KubeObject): boolean {
-  const { phase, conditions } = (status ?? {}) as { phase?: string; conditions?: { type: string; status: string }[] };
+  const { phase, conditions } = (status ?? {}) as {
+    phase?: string;
+    conditions?: { type: string; status: string }[];
+  };
   if (apiVersion === 'v1' && kind === 'Pod') return phase === 'Succeeded' || phase === 'Failed';
   if (apiVersion !== 'batch/v1' || kind !== 'Job') return false;
-  return (conditions ?? []).some(({ type, status }) => (type === 'Complete' || type === 'Failed') && status === 'True');
+  return (conditions ?? []).some(
+    ({ type, status }) => (type === 'Complete' || type === 'Failed') && status === 'True',
+  );
 }
 
 function outsiders({ metadata: { uid, managedFields = [] } }: KubeObject): string[] {

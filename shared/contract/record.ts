@@ -3,7 +3,12 @@ import { z } from 'zod';
 export const RECORD_VERSION = 1;
 
 const parts = z.record(z.string(), z.string());
-const identity = { apiVersion: z.string(), kind: z.string(), namespace: z.string().optional(), name: z.string() };
+const identity = {
+  apiVersion: z.string(),
+  kind: z.string(),
+  namespace: z.string().optional(),
+  name: z.string(),
+};
 
 const childSchema = z.object({
   ...identity,

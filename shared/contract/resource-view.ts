@@ -57,7 +57,10 @@ export function resourceParts(resource: KubeObject, { watch, hasStatus }: Judged
     parts.status = hash(uid, othersStatus(resource.status));
   }
   if (generation === undefined || watch.watchAnnotationsChanges) {
-    parts.annotations = hash(uid, Object.entries(annotations).filter(([key]) => key !== PAUSED && key !== RUN_NOW));
+    parts.annotations = hash(
+      uid,
+      Object.entries(annotations).filter(([key]) => key !== PAUSED && key !== RUN_NOW),
+    );
   }
   // So that correcting the annotation is a change.
   if (annotationMistake(resource)) parts.settings = 'mistaken';

@@ -12,7 +12,10 @@ export class ApiError extends UserError {
     readonly status: number,
     message: string,
   ) {
-    super(status === 401 ? 'The API server refuses the credential. Renew it, or check the kubeconfig.' : message, 1);
+    super(
+      status === 401 ? 'The API server refuses the credential. Renew it, or check the kubeconfig.' : message,
+      1,
+    );
   }
 }
 
@@ -45,7 +48,12 @@ export interface CallOptions {
 export class Kube {
   constructor(readonly send: Send) {}
 
-  async call<T = KubeObject>(method: string, path: string, body?: unknown, options: CallOptions = {}): Promise<T> {
+  async call<T = KubeObject>(
+    method: string,
+    path: string,
+    body?: unknown,
+    options: CallOptions = {},
+  ): Promise<T> {
     const response = await this.send({
       method,
       path,
@@ -79,7 +87,12 @@ export class Kube {
   async list(path: string, each: (object: KubeObject) => void, options?: CallOptions): Promise<string> {
     let next = '';
     for (;;) {
-      const page = await this.call<List>('GET', withQuery(path, { limit: `${PAGE}`, continue: next }), undefined, options);
+      const page = await this.call<List>(
+        'GET',
+        withQuery(path, { limit: `${PAGE}`, continue: next }),
+        undefined,
+        options,
+      );
       const type = { apiVersion: page.apiVersion, kind: page.kind.replace(/List$/, '') };
       for (const item of page.items ?? []) each({ ...type, ...item });
       if (!page.metadata.continue) return page.metadata.resourceVersion;

@@ -46,7 +46,11 @@ export class Credentials {
 
   private async read(): Promise<Credential> {
     const { cluster, user } = this.access;
-    const found = { headers: {} as Record<string, string>, cert: pem(user.certFile, user.certData), key: pem(user.keyFile, user.keyData) };
+    const found = {
+      headers: {} as Record<string, string>,
+      cert: pem(user.certFile, user.certData),
+      key: pem(user.keyFile, user.keyData),
+    };
     if (user.exec || user.authProvider) {
       this.authenticator ??= await authenticatorFor(user.authProvider?.name as string | undefined);
       await this.authenticator.applyAuthentication(user, found);
@@ -70,7 +74,8 @@ export class Credentials {
 }
 
 async function authenticatorFor(provider: string | undefined): Promise<Authenticator> {
-  if (provider === 'oidc') return new (await import('@kubernetes/client-node/dist/oidc_auth.js')).OpenIDConnectAuth();
+  if (provider === 'oidc')
+    return new (await import('@kubernetes/client-node/dist/oidc_auth.js')).OpenIDConnectAuth();
   return new (await import('@kubernetes/client-node/dist/exec_auth.js')).ExecAuth();
 }
 

@@ -19,7 +19,14 @@ export interface ApiKind extends Collection {
 }
 
 interface ResourceList {
-  resources?: { name: string; singularName?: string; shortNames?: string[]; kind: string; namespaced: boolean; verbs?: string[] }[];
+  resources?: {
+    name: string;
+    singularName?: string;
+    shortNames?: string[];
+    kind: string;
+    namespaced: boolean;
+    verbs?: string[];
+  }[];
 }
 
 export function groupPath(apiVersion: string): string {
@@ -49,7 +56,9 @@ export async function kindsIn(kube: Kube, apiVersion: string): Promise<ApiKind[]
 
 export class MissingKind extends UserError {
   constructor(wanted: GroupVersionKind) {
-    super(`The cluster has no kind ${wanted.kind} in ${apiVersionOf(wanted)}. Apply its CRD with \`kubectl apply -f\`.`);
+    super(
+      `The cluster has no kind ${wanted.kind} in ${apiVersionOf(wanted)}. Apply its CRD with \`kubectl apply -f\`.`,
+    );
   }
 }
 
@@ -62,7 +71,8 @@ export class Discovery {
   async kind(wanted: GroupVersionKind): Promise<ApiKind> {
     const apiVersion = apiVersionOf(wanted);
     const key = `${apiVersion}/${wanted.kind}`;
-    const kind = this.found.get(key) ?? (await kindsIn(this.kube, apiVersion)).find((one) => one.kind === wanted.kind);
+    const kind =
+      this.found.get(key) ?? (await kindsIn(this.kube, apiVersion)).find((one) => one.kind === wanted.kind);
     if (!kind) throw new MissingKind(wanted);
     this.found.set(key, kind);
     return kind;

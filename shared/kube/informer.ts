@@ -29,7 +29,12 @@ export function idOf(namespace: string | undefined, name: string): string {
 }
 
 /** Lists `path`, then follows it until `signal`, through any fault. It keeps names only; the listener keeps the rest. */
-export async function inform(kube: Kube, path: string, listener: Listener, signal: AbortSignal): Promise<void> {
+export async function inform(
+  kube: Kube,
+  path: string,
+  listener: Listener,
+  signal: AbortSignal,
+): Promise<void> {
   const stream = new Follower(kube, path, listener, signal);
   let pause = 0;
   while (!signal.aborted) {

@@ -27,7 +27,12 @@ export interface AccessOptions {
 }
 
 const named = z.array(z.looseObject({ name: z.string() })).nullish();
-const fileSchema = z.object({ 'current-context': z.string().nullish(), clusters: named, contexts: named, users: named });
+const fileSchema = z.object({
+  'current-context': z.string().nullish(),
+  clusters: named,
+  contexts: named,
+  users: named,
+});
 const tokenFileSchema = z.object({ user: z.object({ tokenFile: z.string() }) });
 
 export function loadAccess({ kubeconfig, context, env }: AccessOptions): Access {
@@ -70,7 +75,9 @@ function fileAccess(files: string[], contextName: string | undefined): Access {
     const problem = current ? `has no context "${current}" with a cluster` : 'has no current context';
     throw new UserError(`${files.join(', ')} ${problem}. \`kubectl config get-contexts\` lists the choices.`);
   }
-  const user: Access['user'] = parts.flatMap((part) => part.users).find(({ name }) => name === context.user) ?? {
+  const user: Access['user'] = parts
+    .flatMap((part) => part.users)
+    .find(({ name }) => name === context.user) ?? {
     name: 'anonymous',
   };
   const secretPaths = [...files, user.keyFile, user.tokenFile].filter((path) => typeof path === 'string');
@@ -78,7 +85,8 @@ function fileAccess(files: string[], contextName: string | undefined): Access {
 }
 
 function readKubeconfig(file: string) {
-  const beside = (path: string | undefined): string | undefined => (path ? resolve(dirname(file), path) : undefined);
+  const beside = (path: string | undefined): string | undefined =>
+    path ? resolve(dirname(file), path) : undefined;
   try {
     // A pretty error quotes the offending line, which may be the token's.
     const raw = fileSchema.parse(parse(readFileSync(file, 'utf8'), { prettyErrors: false }) ?? {});
@@ -95,6 +103,8 @@ function readKubeconfig(file: string) {
     };
   } catch (error) {
     const why = error instanceof z.ZodError ? 'it has the wrong shape' : messageOf(error);
-    throw new UserError(`Cannot read ${file} as a kubeconfig: ${why}. Check it with \`kubectl config view\`.`);
+    throw new UserError(
+      `Cannot read ${file} as a kubeconfig: ${why}. Check it with \`kubectl config view\`.`,
+    );
   }
 }

@@ -9,5 +9,7 @@ export function isNamespaceName(name: string): boolean {
 /** RBAC objects may have any name that fits in a path; most kinds, and all custom ones, need a DNS subdomain. */
 export function isObjectName(name: string, group = ''): boolean {
   if (name.length > 253) return false;
-  return group === 'rbac.authorization.k8s.io' ? /^(?!\.\.?$)[^/%\p{Cc}]+$/u.test(name) : SUBDOMAIN.test(name);
+  return group === 'rbac.authorization.k8s.io'
+    ? /^(?!\.\.?$)[^/%\p{Cc}]+$/u.test(name)
+    : SUBDOMAIN.test(name);
 }

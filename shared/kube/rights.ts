@@ -13,9 +13,13 @@ export interface Rights {
 export async function missingVerbs(kube: Kube, { verbs, ...attributes }: Rights): Promise<string[]> {
   const reviews = await Promise.all(
     verbs.map((verb) =>
-      kube.call<{ status: { allowed: boolean } }>('POST', '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews', {
-        spec: { resourceAttributes: { ...attributes, verb } },
-      }),
+      kube.call<{ status: { allowed: boolean } }>(
+        'POST',
+        '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+        {
+          spec: { resourceAttributes: { ...attributes, verb } },
+        },
+      ),
     ),
   );
   return verbs.filter((_verb, index) => !reviews[index]?.status.allowed);

@@ -28,7 +28,10 @@ export type Send = (request: Request) => Promise<Response>;
 
 export class Unreachable extends UserError {
   constructor(server: string, cause: unknown) {
-    super(`Cannot reach the API server at ${server}: ${messageOf(cause)}. Check the cluster and the kubeconfig.`, 1);
+    super(
+      `Cannot reach the API server at ${server}: ${messageOf(cause)}. Check the cluster and the kubeconfig.`,
+      1,
+    );
   }
 }
 

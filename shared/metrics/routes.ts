@@ -2,11 +2,19 @@ import type { ServerResponse } from 'node:http';
 import type { Metrics } from './metrics.js';
 
 /** What `serve` and `source` answer on their one port, besides events. */
-export async function answerProbe(path: string | undefined, response: ServerResponse, metrics: Metrics, ready: boolean): Promise<void> {
+export async function answerProbe(
+  path: string | undefined,
+  response: ServerResponse,
+  metrics: Metrics,
+  ready: boolean,
+): Promise<void> {
   if (path === '/metrics') {
     const text = await metrics.render();
     response.writeHead(200, { 'content-type': metrics.contentType }).end(text);
   } else if (path === '/readyz' && !ready) response.writeHead(503).end('not ready\n');
   else if (path === '/readyz' || path === '/healthz') response.end('ok\n');
-  else response.writeHead(404).end('Not found. There are /readyz, /healthz and /metrics; a function takes events at /.\n');
+  else
+    response
+      .writeHead(404)
+      .end('Not found. There are /readyz, /healthz and /metrics; a function takes events at /.\n');
 }

@@ -63,7 +63,11 @@ export class LeaseStore implements RecordStore {
   async write(previous: Entry | undefined, record: RunRecord, lock?: Lock): Promise<Entry | undefined> {
     const name = this.nameOf(record.resource);
     const spec: LeaseSpec = lock
-      ? { holderIdentity: lock.holder, renewTime: microTime(lock.renewedAt), leaseDurationSeconds: LOCK_MS / 1000 }
+      ? {
+          holderIdentity: lock.holder,
+          renewTime: microTime(lock.renewedAt),
+          leaseDurationSeconds: LOCK_MS / 1000,
+        }
       : {};
     const metadata = {
       name,
@@ -74,8 +78,15 @@ export class LeaseStore implements RecordStore {
     };
     try {
       const body = { apiVersion: LEASES.apiVersion, kind: 'Lease', metadata, spec };
-      const lease = await (previous ? this.kube.call('PUT', this.path(name), body) : this.kube.call('POST', this.path(), body));
-      return { name, record, lock, version: { uid: lease.metadata.uid, resourceVersion: lease.metadata.resourceVersion } };
+      const lease = await (previous
+        ? this.kube.call('PUT', this.path(name), body)
+        : this.kube.call('POST', this.path(), body));
+      return {
+        name,
+        record,
+        lock,
+        version: { uid: lease.metadata.uid, resourceVersion: lease.metadata.resourceVersion },
+      };
     } catch (error) {
       if (hasStatus(error, 409) || (previous && hasStatus(error, 404))) return undefined;
       throw error;

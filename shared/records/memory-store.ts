@@ -19,7 +19,12 @@ export class MemoryStore implements RecordStore {
   write(previous: Entry | undefined, record: RunRecord, lock?: Lock): Promise<Entry | undefined> {
     const name = this.nameOf(record.resource);
     if (!this.isCurrent(name, previous?.version)) return Promise.resolve(undefined);
-    const entry = { name, record: structuredClone(record), lock, version: { uid: name, resourceVersion: `${++this.writes}` } };
+    const entry = {
+      name,
+      record: structuredClone(record),
+      lock,
+      version: { uid: name, resourceVersion: `${++this.writes}` },
+    };
     this.entries.set(name, entry);
     for (const listener of this.listeners) listener.changed(entry);
     return Promise.resolve(entry);

@@ -14,7 +14,10 @@ export function parseAddress(path: string): Address | undefined {
   const [root, ...segments] = segmentsOf(path);
   if (root !== 'api' && root !== 'apis') return undefined;
   const apiVersion = segments.splice(0, root === 'api' ? 1 : 2).join('/');
-  const inNamespace = segments[0] === 'namespaces' && segments.length > 2 && !NAMESPACE_SUBRESOURCES.includes(segments[2] ?? '');
+  const inNamespace =
+    segments[0] === 'namespaces' &&
+    segments.length > 2 &&
+    !NAMESPACE_SUBRESOURCES.includes(segments[2] ?? '');
   const namespace = inNamespace ? segments.splice(0, 2)[1] : undefined;
   const [plural, name, subresource] = segments;
   if (plural === undefined || plural === 'watch') return undefined;
@@ -31,7 +34,10 @@ export function queryOf(path: string): URLSearchParams {
 
 /** A question sent as a POST: nothing is stored. */
 export function isReview({ apiVersion, plural }: Address): boolean {
-  return /^auth(?:entication|orization)\.|^security\.openshift\.io\//.test(apiVersion) && plural.endsWith('reviews');
+  return (
+    /^auth(?:entication|orization)\.|^security\.openshift\.io\//.test(apiVersion) &&
+    plural.endsWith('reviews')
+  );
 }
 
 export function isWatch(path: string): boolean {

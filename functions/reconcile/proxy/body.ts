@@ -18,7 +18,8 @@ export interface Body {
 
 /** A body that cannot be read is sent as it is, for the API server to judge. */
 export function readBody(bytes: Buffer, contentType: string): Body {
-  const unlessEmpty = (apply: (edit: Edit) => Buffer) => (edit: Edit) => (Object.keys(edit).length > 0 ? apply(edit) : bytes);
+  const unlessEmpty = (apply: (edit: Edit) => Buffer) => (edit: Edit) =>
+    Object.keys(edit).length > 0 ? apply(edit) : bytes;
   try {
     if (contentType.includes('protobuf')) {
       const metadata = readMetadata(bytes);
@@ -50,26 +51,34 @@ function parseText(text: string, mayBeYaml: boolean): unknown {
 
 function wellTyped(metadata: unknown): Partial<Metadata> {
   const { name, resourceVersion, labels, annotations, ownerReferences } = isMap(metadata) ? metadata : {};
-  const text = (value: unknown): string | undefined => (typeof value === 'string' && value ? value : undefined);
-  const map = (value: unknown): Record<string, string> | undefined => (isMap(value) ? (value as Record<string, string>) : undefined);
+  const text = (value: unknown): string | undefined =>
+    typeof value === 'string' && value ? value : undefined;
+  const map = (value: unknown): Record<string, string> | undefined =>
+    isMap(value) ? (value as Record<string, string>) : undefined;
   return {
     name: text(name),
     resourceVersion: text(resourceVersion),
     labels: map(labels),
     annotations: map(annotations),
-    ownerReferences: Array.isArray(ownerReferences) ? (ownerReferences.filter(isMap) as unknown as OwnerReference[]) : undefined,
+    ownerReferences: Array.isArray(ownerReferences)
+      ? (ownerReferences.filter(isMap) as unknown as OwnerReference[])
+      : undefined,
   };
 }
 
 function editedObject(object: Record<string, unknown>, { annotations, ...replaced }: Edit): unknown {
   const metadata = isMap(object.metadata) ? object.metadata : {};
-  const merged = annotations && { annotations: { ...(isMap(metadata.annotations) ? metadata.annotations : {}), ...annotations } };
+  const merged = annotations && {
+    annotations: { ...(isMap(metadata.annotations) ? metadata.annotations : {}), ...annotations },
+  };
   return { ...object, metadata: { ...metadata, ...replaced, ...merged } };
 }
 
 /** Owners that a JSON Patch repeats are merged after the write. */
 function guardedPatch(operations: unknown[], { resourceVersion }: Edit): unknown {
-  return resourceVersion ? [...operations, { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion }] : operations;
+  return resourceVersion
+    ? [...operations, { op: 'replace', path: '/metadata/resourceVersion', value: resourceVersion }]
+    : operations;
 }
 
 /** The metadata that a JSON Patch's operations set. */

@@ -8,7 +8,17 @@ import type { Context } from './context.js';
 import { endToEnd } from './headers.js';
 import { LiveObject } from './live-object.js';
 import { wouldJoin } from './ownership.js';
-import { asObject, isOk, jsonReply, objectsIn, refusal, replyOf, valueOf, writeReply, type Reply } from './reply.js';
+import {
+  asObject,
+  isOk,
+  jsonReply,
+  objectsIn,
+  refusal,
+  replyOf,
+  valueOf,
+  writeReply,
+  type Reply,
+} from './reply.js';
 import { ObjectWrite } from './write.js';
 
 /** Above what the API server accepts. */
@@ -21,9 +31,13 @@ const CHANGING_SUBRESOURCES = ['status', 'scale', 'resize', 'ephemeralcontainers
 export async function forward(context: Context, request: Request, response: ServerResponse): Promise<void> {
   const address = parseAddress(request.path);
   const reading = request.method === 'GET';
-  if (!address || isReview(address) || !isAboutObjects(request, address)) return stream(await context.send(request), response);
+  if (!address || isReview(address) || !isAboutObjects(request, address))
+    return stream(await context.send(request), response);
   if (reading && !address.name) return streamList(context, address, await context.send(request), response);
-  writeReply(response, reading ? await read(context, request, address) : await change(context, request, address));
+  writeReply(
+    response,
+    reading ? await read(context, request, address) : await change(context, request, address),
+  );
 }
 
 function isAboutObjects({ method, path }: Request, { subresource }: Address): boolean {
@@ -37,7 +51,12 @@ async function stream({ status, headers, body }: Response, response: ServerRespo
   await pipeline(body, response);
 }
 
-async function streamList({ observer }: Context, address: Address, { status, headers, body }: Response, response: ServerResponse): Promise<void> {
+async function streamList(
+  { observer }: Context,
+  address: Address,
+  { status, headers, body }: Response,
+  response: ServerResponse,
+): Promise<void> {
   async function* observed(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
     let chunks: Buffer[] = [];
     let size = 0;
@@ -62,7 +81,9 @@ async function read(context: Context, request: Request, address: Address): Promi
   if (!object) return reply;
   context.observer.passed(object);
   context.observer.shown(address, object);
-  return context.stampsOwner && wouldJoin(context.owner, object.metadata) ? (invitingWrite(object) ?? reply) : reply;
+  return context.stampsOwner && wouldJoin(context.owner, object.metadata)
+    ? (invitingWrite(object) ?? reply)
+    : reply;
 }
 
 /**
@@ -72,31 +93,51 @@ async function read(context: Context, request: Request, address: Address): Promi
 function invitingWrite({ metadata, ...object }: KubeObject): Reply | undefined {
   const applied = metadata.annotations?.[LAST_APPLIED];
   if (applied === undefined) return undefined;
-  return jsonReply(200, { ...object, metadata: { ...metadata, annotations: { ...metadata.annotations, [LAST_APPLIED]: `${applied} ` } } });
+  return jsonReply(200, {
+    ...object,
+    metadata: { ...metadata, annotations: { ...metadata.annotations, [LAST_APPLIED]: `${applied} ` } },
+  });
 }
 
 async function change(context: Context, streamed: Request, address: Address): Promise<Reply> {
-  const body = streamed.body && !Buffer.isBuffer(streamed.body) ? await bytesOf(streamed.body, MAX_BODY_BYTES) : Buffer.alloc(0);
-  if (body.length > MAX_BODY_BYTES) return refusal(413, 'the body is larger than any that the API server accepts.');
+  const body =
+    streamed.body && !Buffer.isBuffer(streamed.body)
+      ? await bytesOf(streamed.body, MAX_BODY_BYTES)
+      : Buffer.alloc(0);
+  if (body.length > MAX_BODY_BYTES)
+    return refusal(413, 'the body is larger than any that the API server accepts.');
   const request = { ...streamed, body };
-  if (request.method === 'DELETE' || address.subresource === 'eviction') return remove(context, request, address);
+  if (request.method === 'DELETE' || address.subresource === 'eviction')
+    return remove(context, request, address);
   if (address.subresource) return writeSubresource(context, request, address);
   return new ObjectWrite(context, request, address).perform();
 }
 
-async function remove({ send, observer }: Context, request: Request & { body: Buffer }, address: Address): Promise<Reply> {
+async function remove(
+  { send, observer }: Context,
+  request: Request & { body: Buffer },
+  address: Address,
+): Promise<Reply> {
   const reply = await replyOf(await send(request));
   const value = valueOf(reply);
   observer.passed(value);
-  if (!isOk(reply) || queryOf(request.path).has('dryRun') || /"dryRun"\s*:\s*\[\s*"/.test(request.body.toString())) return reply;
+  if (
+    !isOk(reply) ||
+    queryOf(request.path).has('dryRun') ||
+    /"dryRun"\s*:\s*\[\s*"/.test(request.body.toString())
+  )
+    return reply;
   if (address.name) observer.deleted(address);
-  else for (const { metadata } of objectsIn(value)) observer.deleted({ ...address, namespace: metadata.namespace, name: metadata.name });
+  else
+    for (const { metadata } of objectsIn(value))
+      observer.deleted({ ...address, namespace: metadata.namespace, name: metadata.name });
   return reply;
 }
 
 /** Adds no owner, but what it changes is still the run's own doing. */
 async function writeSubresource(context: Context, request: Request, address: Address): Promise<Reply> {
-  const changes = CHANGING_SUBRESOURCES.includes(address.subresource ?? '') && !queryOf(request.path).has('dryRun');
+  const changes =
+    CHANGING_SUBRESOURCES.includes(address.subresource ?? '') && !queryOf(request.path).has('dryRun');
   const live = new LiveObject(context, request, address);
   const before = changes ? (await live.read()).object : undefined;
   const reply = await replyOf(await context.send(request));

@@ -1,6 +1,7 @@
 import type { Headers } from '../../../shared/kube/transport.js';
 
-const HOP_BY_HOP = /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host|content-length)$/;
+const HOP_BY_HOP =
+  /^(?:connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host|content-length)$/;
 const TOKEN_PROTOCOL = 'base64url.bearer.authorization.k8s.io.';
 
 export function endToEnd(headers: Headers): Headers {
@@ -13,21 +14,34 @@ export function endToEnd(headers: Headers): Headers {
  */
 export function upstreamHeaders(headers: Headers, actAs: string | undefined): Headers {
   const dropped = (name: string): boolean =>
-    name === 'authorization' || name === 'accept-encoding' || (actAs !== undefined && name.startsWith('impersonate-'));
+    name === 'authorization' ||
+    name === 'accept-encoding' ||
+    (actAs !== undefined && name.startsWith('impersonate-'));
   const result = Object.fromEntries(Object.entries(endToEnd(headers)).filter(([name]) => !dropped(name)));
   const without = (name: string, unwanted: (item: string) => boolean): string =>
-    [result[name] ?? []].flat().flatMap((line) => line.split(',')).filter((item) => !unwanted(item.trim())).join(',');
+    [result[name] ?? []]
+      .flat()
+      .flatMap((line) => line.split(','))
+      .filter((item) => !unwanted(item.trim()))
+      .join(',');
 
   const readable = without('accept', (type) => /^application\/(?:vnd\.kubernetes\.protobuf|cbor)/.test(type));
   if (readable) result.accept = readable;
   const protocols = without('sec-websocket-protocol', (protocol) => protocol.startsWith(TOKEN_PROTOCOL));
   delete result['sec-websocket-protocol'];
-  return { ...result, ...(protocols && { 'sec-websocket-protocol': protocols }), ...(actAs && { 'impersonate-user': actAs }) };
+  return {
+    ...result,
+    ...(protocols && { 'sec-websocket-protocol': protocols }),
+    ...(actAs && { 'impersonate-user': actAs }),
+  };
 }
 
 /** Node joins repeated headers, but the API server takes each line of Impersonate-Group for one group. */
 export function headersOf(request: { headersDistinct: NodeJS.Dict<string[]> }): Headers {
   return Object.fromEntries(
-    Object.entries(request.headersDistinct).map(([name, values]) => [name, values?.length === 1 ? values[0] : values]),
+    Object.entries(request.headersDistinct).map(([name, values]) => [
+      name,
+      values?.length === 1 ? values[0] : values,
+    ]),
   );
 }

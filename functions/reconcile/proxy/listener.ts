@@ -47,12 +47,21 @@ export async function startProxy(options: ProxyOptions): Promise<RunProxy> {
     contexts: [{ name: 'run', context: { cluster: 'run', user: 'run', namespace: options.owner.namespace } }],
     users: [{ name: 'run', user: {} }],
   };
-  return { credential, kubeconfig: JSON.stringify(kubeconfig), metricsUrl: url + METRICS_PATH, close: () => listener.close() };
+  return {
+    credential,
+    kubeconfig: JSON.stringify(kubeconfig),
+    metricsUrl: url + METRICS_PATH,
+    close: () => listener.close(),
+  };
 }
 
 class Listener {
   // A client's idle connection must not be closed under it, and a request may take any time.
-  private readonly server = createServer({ requestTimeout: 0, keepAliveTimeout: 0, maxHeaderSize: 1024 * 1024 });
+  private readonly server = createServer({
+    requestTimeout: 0,
+    keepAliveTimeout: 0,
+    maxHeaderSize: 1024 * 1024,
+  });
   private readonly sockets = new Set<Socket>();
   private readonly pending = new Map<Promise<void>, AbortController>();
 
@@ -93,7 +102,11 @@ class Listener {
     this.pending.set(work, abort);
   }
 
-  private async answer(incoming: IncomingMessage, response: ServerResponse, signal: AbortSignal): Promise<void> {
+  private async answer(
+    incoming: IncomingMessage,
+    response: ServerResponse,
+    signal: AbortSignal,
+  ): Promise<void> {
     const request = this.admit(incoming);
     if (!request) return writeReply(response, unauthorized());
     if (request.path === METRICS_PATH) return writeReply(response, await this.recordMetric(incoming));
@@ -116,7 +129,8 @@ class Listener {
     const { url = '', method = 'GET' } = incoming;
     const given = Buffer.from(url.slice(0, this.prefix.length));
     const path = url.slice(this.prefix.length) || '/';
-    if (given.length !== this.prefix.length || !timingSafeEqual(given, this.prefix) || !path.startsWith('/')) return undefined;
+    if (given.length !== this.prefix.length || !timingSafeEqual(given, this.prefix) || !path.startsWith('/'))
+      return undefined;
     return { method, path, headers: upstreamHeaders(headersOf(incoming), this.options.actAs) };
   }
 
@@ -131,5 +145,8 @@ class Listener {
 }
 
 function unauthorized(): Reply {
-  return refusal(401, "this is not the credential of this proxy's run. Use the kubeconfig that KUBECONFIG names.");
+  return refusal(
+    401,
+    "this is not the credential of this proxy's run. Use the kubeconfig that KUBECONFIG names.",
+  );
 }

@@ -29,11 +29,19 @@ export class LiveObject {
 
   patch(patch: unknown, fieldManager: string): Promise<Reply> {
     const dryRun = queryOf(this.request.path).get('dryRun') ?? '';
-    return this.call('PATCH', withQuery(objectPath(this.address), { fieldManager, dryRun }), Buffer.from(stringifyExact(patch)));
+    return this.call(
+      'PATCH',
+      withQuery(objectPath(this.address), { fieldManager, dryRun }),
+      Buffer.from(stringifyExact(patch)),
+    );
   }
 
   /** Applies `editOf` the object under a compare-and-swap. Nothing, if there was nothing to do. */
-  async mend(object: KubeObject, editOf: (object: KubeObject) => Edit, fieldManager: string): Promise<Reply | undefined> {
+  async mend(
+    object: KubeObject,
+    editOf: (object: KubeObject) => Edit,
+    fieldManager: string,
+  ): Promise<Reply | undefined> {
     for (let tries = 1; ; tries++) {
       const edit = editOf(object);
       if (Object.keys(edit).length === 0) return tries > 1 ? jsonReply(200, object) : undefined;

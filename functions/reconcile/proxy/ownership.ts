@@ -40,7 +40,12 @@ export function misspelling(annotations: Record<string, unknown> = {}): string |
 }
 
 export function isOwnerItself(owner: Owner, { apiVersion, plural, namespace, name }: Address): boolean {
-  return groupOf(apiVersion) === groupOf(owner.apiVersion) && plural === owner.plural && namespace === owner.namespace && name === owner.name;
+  return (
+    groupOf(apiVersion) === groupOf(owner.apiVersion) &&
+    plural === owner.plural &&
+    namespace === owner.namespace &&
+    name === owner.name
+  );
 }
 
 export function isOfOwnersKind(owner: Owner, { apiVersion, kind }: OwnerReference): boolean {
@@ -67,7 +72,8 @@ export function editBefore(owner: Owner, verb: Verb, sent: Marks, live: Marks | 
   return {
     ...tidied,
     ...(missing.length > 0 && { ownerReferences: [...listed, ...missing] }),
-    ...(bearsAnnotations(owner, live) && !bearsAnnotations(owner, sent) && { annotations: annotationsFor(owner) }),
+    ...(bearsAnnotations(owner, live) &&
+      !bearsAnnotations(owner, sent) && { annotations: annotationsFor(owner) }),
   };
 }
 
@@ -75,7 +81,11 @@ export function editBefore(owner: Owner, verb: Verb, sent: Marks, live: Marks | 
  * What is still wrong with the object that a write left. Mending it afterwards works for every encoding and kind
  * of patch, and under a compare-and-swap for any number of runs at once.
  */
-export function editAfter(owner: Owner, result: Marks, write: { created: boolean; namedOwners: boolean }): Edit {
+export function editAfter(
+  owner: Owner,
+  result: Marks,
+  write: { created: boolean; namedOwners: boolean },
+): Edit {
   const policy = result.annotations?.[OWNERSHIP];
   const owners = result.ownerReferences ?? [];
   const merged = mergeOwners(owners);
@@ -104,7 +114,8 @@ export function otherOwner(owner: Owner, marks: Marks): string | undefined {
 }
 
 function stamp(owner: Owner, marks: Marks): Edit {
-  if (!canRefer(owner, marks)) return bearsAnnotations(owner, marks) ? {} : { annotations: annotationsFor(owner) };
+  if (!canRefer(owner, marks))
+    return bearsAnnotations(owner, marks) ? {} : { annotations: annotationsFor(owner) };
   const listed = mergeOwners(marks.ownerReferences ?? []);
   if (listed.some(({ uid }) => uid === owner.uid)) return {};
   const { apiVersion, kind, name, uid } = owner;
@@ -131,5 +142,8 @@ function annotationsFor({ apiVersion, kind, namespace = '', name }: Owner): Reco
 
 function bearsAnnotations(owner: Owner, { annotations = {} }: Marks): boolean {
   const ours = annotationsFor(owner);
-  return annotations[PRIMARY] === ours[PRIMARY] && annotations[PRIMARY_TYPE]?.replace(/\.$/, '') === ours[PRIMARY_TYPE];
+  return (
+    annotations[PRIMARY] === ours[PRIMARY] &&
+    annotations[PRIMARY_TYPE]?.replace(/\.$/, '') === ours[PRIMARY_TYPE]
+  );
 }

@@ -30,12 +30,17 @@ export function readMetadata(body: Buffer): Partial<Metadata> {
 }
 
 /** Can only add: an owner that is listed twice is merged after the write. */
-export function appendMetadata(body: Buffer, { ownerReferences = [], annotations = {}, resourceVersion }: Edit): Buffer {
+export function appendMetadata(
+  body: Buffer,
+  { ownerReferences = [], annotations = {}, resourceVersion }: Edit,
+): Buffer {
   const listed = readMetadata(body).ownerReferences?.map(({ uid }) => uid) ?? [];
   const metadata = field(
     OBJECT.metadata,
     ...ownerReferences.filter(({ uid }) => !listed.includes(uid)).map(encodeReference),
-    ...Object.entries(annotations).map(([key, value]) => field(METADATA.annotations, field(1, key), field(2, value ?? ''))),
+    ...Object.entries(annotations).map(([key, value]) =>
+      field(METADATA.annotations, field(1, key), field(2, value ?? '')),
+    ),
     ...(resourceVersion ? [field(METADATA.resourceVersion, resourceVersion)] : []),
   );
   const envelope = [...walk(body.subarray(MAGIC.length))].map(({ number, value, whole }) =>
@@ -45,12 +50,16 @@ export function appendMetadata(body: Buffer, { ownerReferences = [], annotations
 }
 
 function encodeReference(reference: OwnerReference): Buffer {
-  const fields = Object.entries(REFERENCE).map(([name, number]) => field(number, reference[name as keyof typeof REFERENCE]));
+  const fields = Object.entries(REFERENCE).map(([name, number]) =>
+    field(number, reference[name as keyof typeof REFERENCE]),
+  );
   return field(METADATA.ownerReferences, ...fields);
 }
 
 function rawOf(body: Buffer): Buffer {
-  const raw = body.subarray(0, MAGIC.length).equals(MAGIC) && fieldsOf(body.subarray(MAGIC.length), ENVELOPE.raw).at(-1);
+  const raw =
+    body.subarray(0, MAGIC.length).equals(MAGIC) &&
+    fieldsOf(body.subarray(MAGIC.length), ENVELOPE.raw).at(-1);
   if (!raw) throw new Error('not a Kubernetes protobuf envelope');
   return raw;
 }

@@ -16,13 +16,24 @@ export async function replyOf({ status, headers, body }: Response): Promise<Repl
 }
 
 export function jsonReply(status: number, value: unknown): Reply {
-  return { status, headers: { 'content-type': 'application/json' }, bytes: Buffer.from(stringifyExact(value)) };
+  return {
+    status,
+    headers: { 'content-type': 'application/json' },
+    bytes: Buffer.from(stringifyExact(value)),
+  };
 }
 
 /** In the API server's own form, so that every client shows the message. */
 export function refusal(code: number, message: string): Reply {
   const reason = STATUS_CODES[code]?.replaceAll(' ', '');
-  return jsonReply(code, { apiVersion: 'v1', kind: 'Status', status: 'Failure', code, reason, message: `Soloist: ${message}` });
+  return jsonReply(code, {
+    apiVersion: 'v1',
+    kind: 'Status',
+    status: 'Failure',
+    code,
+    reason,
+    message: `Soloist: ${message}`,
+  });
 }
 
 export function isOk({ status }: { status: number }): boolean {

@@ -10,7 +10,8 @@ export function splice(upstream: ClientRequest, client: Duplex, head: Buffer): v
   upstream.on('error', (error) => refuseUpgrade(client, refusal(502, error.message)));
   upstream.on('response', (response: IncomingMessage) => {
     bytesOf(response).then(
-      (bytes) => refuseUpgrade(client, { status: response.statusCode ?? 502, headers: response.headers, bytes }),
+      (bytes) =>
+        refuseUpgrade(client, { status: response.statusCode ?? 502, headers: response.headers, bytes }),
       () => client.destroy(),
     );
   });
@@ -30,6 +31,11 @@ export function refuseUpgrade(client: Duplex, { status, headers, bytes }: Reply)
 }
 
 function preamble(status: number, headers: Headers): Buffer {
-  const lines = Object.entries(headers).flatMap(([name, values = []]) => [values].flat().map((value) => `${name}: ${value}`));
-  return Buffer.from([`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}`, ...lines, '', ''].join('\r\n'), 'latin1');
+  const lines = Object.entries(headers).flatMap(([name, values = []]) =>
+    [values].flat().map((value) => `${name}: ${value}`),
+  );
+  return Buffer.from(
+    [`HTTP/1.1 ${status} ${STATUS_CODES[status] ?? ''}`, ...lines, '', ''].join('\r\n'),
+    'latin1',
+  );
 }

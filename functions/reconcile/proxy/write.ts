@@ -46,7 +46,9 @@ export class ObjectWrite {
     const policy = this.body.metadata.annotations?.[OWNERSHIP];
     if (policy !== 'share' && policy !== 'adopt') return reply;
     // Sharers race to create. The losers' tasks would have patched, had they come a moment later.
-    const patch = isMap(this.body.value) ? this.body.value : { metadata: { annotations: { [OWNERSHIP]: policy } } };
+    const patch = isMap(this.body.value)
+      ? this.body.value
+      : { metadata: { annotations: { [OWNERSHIP]: policy } } };
     return this.finish(await this.live().patch(patch, this.manager(live)), live);
   }
 
@@ -74,7 +76,12 @@ export class ObjectWrite {
 
   private edit(verb: Verb, live: KubeObject | undefined): Edit {
     if (this.isOwner || !this.context.stampsOwner) return {};
-    return editBefore(this.context.owner, verb, { ...this.body.metadata, namespace: this.address.namespace }, live?.metadata);
+    return editBefore(
+      this.context.owner,
+      verb,
+      { ...this.body.metadata, namespace: this.address.namespace },
+      live?.metadata,
+    );
   }
 
   /**
@@ -93,11 +100,16 @@ export class ObjectWrite {
   }
 
   private isWriteOnce(live: KubeObject): boolean {
-    return !this.isOwner && [this.body.metadata, live.metadata].some(({ annotations }) => annotations?.[WRITE] === 'once');
+    return (
+      !this.isOwner &&
+      [this.body.metadata, live.metadata].some(({ annotations }) => annotations?.[WRITE] === 'once')
+    );
   }
 
   private isShared(live: KubeObject | undefined): boolean {
-    return (this.body.metadata.annotations?.[OWNERSHIP] ?? live?.metadata.annotations?.[OWNERSHIP]) === 'share';
+    return (
+      (this.body.metadata.annotations?.[OWNERSHIP] ?? live?.metadata.annotations?.[OWNERSHIP]) === 'share'
+    );
   }
 
   private manager(live: KubeObject | undefined): string {
@@ -115,7 +127,8 @@ export class ObjectWrite {
     const value = valueOf(reply);
     this.context.observer.passed(value);
     if (this.isDryRun) return reply;
-    const written = asObject(value) ?? (this.address.name ? (await this.live().read(false)).object : undefined);
+    const written =
+      asObject(value) ?? (this.address.name ? (await this.live().read(false)).object : undefined);
     if (!written) return reply;
 
     const address = { ...this.address, name: written.metadata.name };
@@ -124,7 +137,12 @@ export class ObjectWrite {
     const after = mended && isOk(mended) ? asObject(valueOf(mended)) : undefined;
     // The content is this write's, even if someone else wrote before the owners were mended.
     const result = { ...written, metadata: (after ?? written).metadata };
-    this.context.observer.wrote({ address, before: created ? undefined : before, after: result, sent: this.body.metadata });
+    this.context.observer.wrote({
+      address,
+      before: created ? undefined : before,
+      after: result,
+      sent: this.body.metadata,
+    });
     return mended ? { ...mended, status: after ? reply.status : mended.status } : reply;
   }
 
@@ -134,7 +152,11 @@ export class ObjectWrite {
     // A write that names owners, and asks for no policy, may be removing ours on purpose.
     const namedOwners = this.body.namesOwners && !this.body.metadata.annotations?.[OWNERSHIP];
     const live = new LiveObject(this.context, this.request, address);
-    return live.mend(written, ({ metadata }) => editAfter(owner, metadata, { created, namedOwners }), this.manager(written));
+    return live.mend(
+      written,
+      ({ metadata }) => editAfter(owner, metadata, { created, namedOwners }),
+      this.manager(written),
+    );
   }
 
   private live(): LiveObject {
