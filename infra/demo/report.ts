@@ -22,6 +22,11 @@ interface JobSpec {
   template: { spec: { containers: { env?: { name: string; value?: string }[] }[] } };
 }
 
+function modelIn(job: KubeObject): string | undefined {
+  const [container] = (job.spec as JobSpec).template.spec.containers;
+  return container?.env?.find(({ name }) => name === 'MODEL')?.value;
+}
+
 /** A row is right when the Job holds its resource's data, has that one owner, and took one run. */
 export function rowsOf({ optimizations, jobs, records }: Snapshot): Row[] {
   const modelOf = ({ spec }: KubeObject): unknown => isMap(spec) && spec.model;
@@ -29,8 +34,7 @@ export function rowsOf({ optimizations, jobs, records }: Snapshot): Row[] {
     const { name, uid } = optimization.metadata;
     const job = jobs.find(({ metadata }) => metadata.name === name);
     const owners = job?.metadata.ownerReferences ?? [];
-    const env = (job?.spec as JobSpec | undefined)?.template.spec.containers[0]?.env;
-    const model = env?.find((variable) => variable.name === 'MODEL')?.value;
+    const model = job && modelIn(job);
     const data = optimizations.find((other) => modelOf(other) === model)?.metadata.name ?? '-';
     const all = records.find((record) => record.uid === uid)?.runs ?? [];
     const periodic = all.filter(({ cause }) => cause === describeCause({ type: 'period' })).length;

@@ -6,6 +6,7 @@ export * from './events.js';
 export * from './eventually.js';
 export * from './folder.js';
 export * from './operator.js';
+export * from './processes.js';
 export * from './soloist.js';
 export * from './tools.js';
 export * from './witness.js';
