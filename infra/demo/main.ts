@@ -24,7 +24,8 @@ async function demo(stage: Stage): Promise<number> {
   const until: Until = async (what, check) => {
     const deadline = Date.now() + PATIENCE_MS;
     while (!(await check())) {
-      if (operator.child.exitCode !== null || Date.now() > deadline) {
+      const ended = operator.child.exitCode ?? operator.child.signalCode;
+      if (ended !== null || Date.now() > deadline) {
         throw new UserError(`Gave up waiting for ${what}. The operator's log ends:\n${log}`, 1);
       }
       await sleep(500);

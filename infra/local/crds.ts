@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { accessSync, constants, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseAllDocuments } from 'yaml';
+import { parseAllDocuments, type Document } from 'yaml';
+import { messageOf, UserError } from '../../shared/errors.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
 
 // What a role ships is for its own tasks to apply.
@@ -21,20 +22,38 @@ function yamlFiles(top: string): string[] {
   for (const folder of folders) {
     for (const entry of readdirSync(folder, { withFileTypes: true })) {
       const path = join(folder, entry.name);
+      if (!isReadable(path)) continue;
       if (entry.isDirectory() && !SKIPPED.test(entry.name)) folders.push(path);
-      else if (entry.isFile() && /\.ya?ml$/.test(entry.name)) files.push(path);
+      else if (/\.ya?ml$/.test(entry.name) && statSync(path).isFile()) files.push(path);
     }
   }
   return files;
 }
 
+function isReadable(path: string): boolean {
+  try {
+    accessSync(path, constants.R_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
 function crdsIn(file: string): KubeObject[] {
   const text = readFileSync(file, 'utf8');
   if (!text.includes('CustomResourceDefinition')) return [];
-  return parseAllDocuments(text, { merge: true })
-    .filter((document) => document.errors.length === 0)
-    .map((document): unknown => document.toJS())
-    .filter(isWholeCrd);
+  try {
+    return parseAllDocuments(text, { merge: true, logLevel: 'error' }).map(valueOf).filter(isWholeCrd);
+  } catch (error) {
+    const isTemplate = /\{[{%]/.test(text);
+    if (isTemplate) return [];
+    throw new UserError(`${file} seems to hold a CRD, but is not valid YAML. Mend it: ${messageOf(error)}`);
+  }
+}
+
+function valueOf(document: Document): unknown {
+  if (document.errors[0]) throw document.errors[0];
+  return document.toJS();
 }
 
 /** Kustomize patches have the same kind, but no list of versions. */
@@ -43,6 +62,7 @@ function isWholeCrd(value: unknown): value is KubeObject {
     isMap(value) &&
     value.kind === 'CustomResourceDefinition' &&
     isMap(value.metadata) &&
+    typeof value.metadata.name === 'string' &&
     isMap(value.spec) &&
     Array.isArray(value.spec.versions)
   );
