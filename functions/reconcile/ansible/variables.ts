@@ -1,0 +1,78 @@
+import { posix } from 'node:path';
+import { UserError } from '../../../shared/errors.js';
+import { stringifyExact } from '../../../shared/kube/exact-json.js';
+import { isMap, type KubeObject } from '../../../shared/kube/objects.js';
+import type { Watch } from '../../../shared/watches/watch.js';
+import type { VariableLayer } from './job.js';
+import { isReserved } from './reserved-variables.js';
+import { snakeCase, snakeCaseKeys } from './snake-case.js';
+
+const MAX_FIELDS = 10;
+const MAX_PATH = 200;
+
+/** The extra vars of a run. Throws a `UserError` for a resource nested too deeply to pass on. */
+export function variablesFor(watch: Watch, resource: KubeObject, finalizing: boolean): VariableLayer[] {
+  const own = { ...watch.vars, ...(finalizing ? watch.finalizer?.vars : {}) };
+  try {
+    return [
+      { json: stringifyExact(resourceVariables(watch, resource)), trusted: !watch.markUnsafe },
+      { json: stringifyExact(own), trusted: true },
+    ];
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    throw new UserError('The resource is nested too deeply to pass to Ansible. Flatten its spec.', 1);
+  }
+}
+
+function resourceVariables(watch: Watch, resource: KubeObject): Record<string, unknown> {
+  const spec = specOf(resource);
+  const parameters = Object.entries(watch.snakeCaseParameters ? snakeCaseKeys(spec) : spec);
+  const whole = `_${watch.group}_${watch.kind.toLowerCase()}`.replace(/[.-]/g, '_');
+  const { name, namespace = '' } = resource.metadata;
+  return {
+    ...Object.fromEntries(parameters.filter(([key]) => !isReserved(key))),
+    ansible_operator_meta: { name, namespace },
+    [whole]: resource,
+    [`${whole}_spec`]: spec,
+  };
+}
+
+export function inventoryPathFor({ group, version, kind }: Watch, { metadata }: KubeObject): string {
+  const { namespace = '', name } = metadata;
+  return posix.join('/tmp/ansible-operator/runner', group, version, kind, namespace, name, 'inventory/hosts');
+}
+
+/** The first fields of the spec that `variablesFor` leaves out, because Ansible would obey them. */
+export function refusedFields(watch: Watch, resource: KubeObject): string[] {
+  return Object.keys(specOf(resource))
+    .filter((key) => isReserved(watch.snakeCaseParameters ? snakeCase(key) : key))
+    .slice(0, MAX_FIELDS)
+    .map((key) => pathTo('spec', key));
+}
+
+/** The first fields of the spec whose text looks like a template. */
+export function templatedFields(resource: KubeObject): string[] {
+  const found: string[] = [];
+  const pending: [string, unknown][] = [['spec', specOf(resource)]];
+  for (let next = pending.pop(); next && found.length < MAX_FIELDS; next = pending.pop()) {
+    const [path, value] = next;
+    if (typeof value === 'string' && /\{[{%]/.test(value)) found.push(path);
+    for (const [key, item] of childrenOf(value).reverse()) pending.push([pathTo(path, key), item]);
+  }
+  return found;
+}
+
+function childrenOf(value: unknown): [string | number, unknown][] {
+  if (Array.isArray(value)) return [...(value as unknown[]).entries()];
+  return isMap(value) ? Object.entries(value) : [];
+}
+
+function pathTo(parent: string, key: string | number): string {
+  const path =
+    parent + (typeof key === 'string' && /^[\w-]+$/.test(key) ? `.${key}` : `[${JSON.stringify(key)}]`);
+  return path.length > MAX_PATH ? `${path.slice(0, MAX_PATH)}...` : path;
+}
+
+function specOf(resource: KubeObject): Record<string, unknown> {
+  return isMap(resource.spec) ? resource.spec : {};
+}

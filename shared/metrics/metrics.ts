@@ -1,0 +1,169 @@
+import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import type { GroupVersionKind } from '../watches/watch.js';
+import { UserMetrics } from './user-metrics.js';
+
+const SECONDS = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
+/** Prometheus' defaults, which dashboards name, and more for the runs that outlast them. */
+const OPERATOR_SECONDS = [0.005, 0.01, 0.025, ...SECONDS];
+
+/** One process's metrics. Those not named `soloist_*` have the Ansible Operator's names and labels. */
+export class Metrics {
+  private readonly registry = new Registry();
+  readonly contentType: string = this.registry.contentType;
+
+  private readonly reconciles = this.histogram(
+    'ansible_operator_reconciles',
+    'Seconds that a run took.',
+    ['GVK'],
+    OPERATOR_SECONDS,
+  );
+  private readonly results = this.gauge('ansible_operator_reconcile_result', 'Runs, by result.', [
+    'GVK',
+    'result',
+  ]);
+  private readonly total = this.counter('controller_runtime_reconcile_total', 'Runs, by result.', [
+    'controller',
+    'result',
+  ]);
+  private readonly errors = this.counter('controller_runtime_reconcile_errors_total', 'Failed runs.', [
+    'controller',
+  ]);
+  private readonly workers = this.gauge('controller_runtime_active_workers', 'Runs in progress.', [
+    'controller',
+  ]);
+  private readonly depth = this.gauge('workqueue_depth', 'Resources waiting for a run.', [
+    'controller',
+    'name',
+  ]);
+
+  private readonly runs = this.counter('soloist_runs_total', 'Runs, by outcome and cause.', [
+    'group',
+    'kind',
+    'outcome',
+    'cause',
+  ]);
+  private readonly runTime = this.histogram('soloist_run_seconds', 'Seconds that a run took.', [
+    'group',
+    'kind',
+    'outcome',
+  ]);
+  private readonly active = this.gauge('soloist_runs_active', 'Runs in progress.', ['group', 'kind']);
+  private readonly queued = this.gauge('soloist_queue_depth', 'Resources waiting for a run.', [
+    'group',
+    'kind',
+  ]);
+  private readonly waits = this.histogram('soloist_queue_wait_seconds', 'Seconds from due to sent.', [
+    'group',
+    'kind',
+  ]);
+  private readonly answers = this.counter('soloist_answers_total', 'Answers to events.', [
+    'status',
+    'outcome',
+  ]);
+  private readonly refusals = this.counter('soloist_busy_total', 'Events answered 429, by what was busy.', [
+    'group',
+    'kind',
+    'why',
+  ]);
+
+  // Not prom-client's default set, whose event-loop sampler keeps an idle process awake.
+  private readonly memory = this.gauge(
+    'process_resident_memory_bytes',
+    'Resident memory, without Ansible.',
+    [],
+  );
+  private readonly cpu = this.counter('process_cpu_seconds_total', 'CPU time, without Ansible.', []);
+
+  private readonly user = new UserMetrics(this.registry);
+
+  constructor(version: string) {
+    this.gauge('ansible_operator_build_info', 'The version of Soloist.', ['commit', 'version']).set(
+      { commit: 'unknown', version },
+      1,
+    );
+    this.gauge('soloist_build_info', 'The version of Soloist.', ['version']).set({ version }, 1);
+    this.gauge('process_start_time_seconds', 'When the process started.', []).set(
+      Math.round(performance.timeOrigin / 1000),
+    );
+  }
+
+  render(): Promise<string> {
+    const { user, system } = process.cpuUsage();
+    this.cpu.reset();
+    this.cpu.inc((user + system) / 1e6);
+    this.memory.set(process.memoryUsage.rss());
+    return this.registry.metrics();
+  }
+
+  /** `cause` is a word from a small fixed set, since each one makes a series. */
+  runFinished(watch: GroupVersionKind, run: { outcome: string; cause: string; seconds: number }): void {
+    const { outcome, cause, seconds } = run;
+    const GVK = `${watch.group}/${watch.version}, Kind=${watch.kind}`;
+    const controller = controllerOf(watch);
+    const failed = outcome === 'failed';
+    this.reconciles.observe({ GVK }, seconds);
+    if (failed || outcome === 'succeeded') this.results.inc({ GVK, result: outcome });
+    this.total.inc({ controller, result: failed ? 'error' : 'success' });
+    this.errors.inc({ controller }, failed ? 1 : 0);
+    this.runs.inc({ ...labelsOf(watch), outcome, cause });
+    this.runTime.observe({ ...labelsOf(watch), outcome }, seconds);
+  }
+
+  runsActive(watch: GroupVersionKind, count: number): void {
+    this.workers.set({ controller: controllerOf(watch) }, count);
+    this.active.set(labelsOf(watch), count);
+    this.announce(watch);
+  }
+
+  queueDepth(watch: GroupVersionKind, count: number): void {
+    const controller = controllerOf(watch);
+    this.depth.set({ controller, name: controller }, count);
+    this.queued.set(labelsOf(watch), count);
+    this.announce(watch);
+  }
+
+  queueWait(watch: GroupVersionKind, seconds: number): void {
+    this.waits.observe(labelsOf(watch), seconds);
+  }
+
+  answered(status: number, outcome = ''): void {
+    this.answers.inc({ status, outcome });
+  }
+
+  busy(watch: GroupVersionKind, why: 'resource' | 'instance'): void {
+    this.refusals.inc({ ...labelsOf(watch), why });
+  }
+
+  /** Takes the JSON that `osdk_metric` posts. Throws a `UserError`. */
+  recordUserMetric(body: unknown): void {
+    this.user.record(body);
+  }
+
+  /** An alert on a rate misses the first failure unless the series was there before it, at zero. */
+  private announce(watch: GroupVersionKind): void {
+    const controller = controllerOf(watch);
+    for (const result of ['success', 'error', 'requeue', 'requeue_after'])
+      this.total.inc({ controller, result }, 0);
+    this.errors.inc({ controller }, 0);
+  }
+
+  private counter(name: string, help: string, labelNames: string[]): Counter {
+    return new Counter({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  private gauge(name: string, help: string, labelNames: string[]): Gauge {
+    return new Gauge({ name, help, labelNames, registers: [this.registry] });
+  }
+
+  private histogram(name: string, help: string, labelNames: string[], buckets = SECONDS): Histogram {
+    return new Histogram({ name, help, labelNames, buckets, registers: [this.registry] });
+  }
+}
+
+function controllerOf({ kind, version }: GroupVersionKind): string {
+  return `${kind}-${version}-controller`.toLowerCase();
+}
+
+function labelsOf({ group, kind }: GroupVersionKind): { group: string; kind: string } {
+  return { group, kind };
+}

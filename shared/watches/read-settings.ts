@@ -1,0 +1,57 @@
+import { didYouMean, type Field } from './field.js';
+import { readKinds } from './read-kind.js';
+import type { Settings } from './watch.js';
+
+export const SETTINGS_KEYS = [
+  'concurrency',
+  'minScale',
+  'maxScale',
+  'execution',
+  'timeout',
+  'maxRetries',
+  'wakeOnStatus',
+  'wakeOnRead',
+  'serviceAccount',
+  'exposeCredential',
+] as const;
+
+export function readSettings(field: Field): Settings {
+  // No existing operator has a stray key here, and ignoring a misspelt serviceAccount would widen a run's rights.
+  const keys = field.keys(SETTINGS_KEYS, (unknown, key) =>
+    unknown.mistake(
+      `unknown setting${didYouMean(key, SETTINGS_KEYS) || `; there are ${SETTINGS_KEYS.join(', ')}`}`,
+    ),
+  );
+  const timeoutMs = keys.timeout.duration();
+  const maxRetries = keys.maxRetries.integer(0);
+  const serviceAccount = keys.serviceAccount.matching(
+    /^[a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?$/,
+    'tenant-runner',
+  );
+  const exposeCredential = keys.exposeCredential.boolean() ?? false;
+  if (serviceAccount && exposeCredential) {
+    keys.exposeCredential.mistake(
+      "cannot go with serviceAccount: the operator's token would let a playbook escape that account; remove one",
+    );
+  }
+  return {
+    ...readScale(keys),
+    execution: keys.execution.oneOf(['service', 'job']) ?? 'service',
+    ...(timeoutMs ? { timeoutMs } : {}),
+    ...(maxRetries === undefined ? {} : { maxRetries }),
+    wakeOnStatus: readKinds(keys.wakeOnStatus),
+    wakeOnRead: readKinds(keys.wakeOnRead),
+    ...(serviceAccount ? { serviceAccount } : {}),
+    exposeCredential,
+  };
+}
+
+type Scale = 'concurrency' | 'minScale' | 'maxScale';
+
+function readScale(keys: Record<Scale, Field>): Pick<Settings, Scale> {
+  const minScale = keys.minScale.integer(0) ?? 0;
+  const maxScale = keys.maxScale.integer(1) ?? 10;
+  if (minScale > maxScale)
+    keys.minScale.mistake(`${minScale} is above maxScale, which is ${maxScale}; raise that`);
+  return { concurrency: keys.concurrency.integer(1) ?? 1, minScale, maxScale };
+}

@@ -1,0 +1,74 @@
+import { nearest } from '../nearest.js';
+import type { Field } from './field.js';
+import { KIND_KEYS, kindHint, readBlacklist, readKind } from './read-kind.js';
+import { QUALIFIED_NAME, readSelector } from './read-selector.js';
+import { readSettings, SETTINGS_KEYS } from './read-settings.js';
+import { readTarget, type LoadOptions } from './target.js';
+import type { Target, Watch } from './watch.js';
+
+const KEYS = [
+  ...KIND_KEYS,
+  'playbook',
+  'role',
+  'vars',
+  'reconcilePeriod',
+  'manageStatus',
+  'watchDependentResources',
+  'watchClusterScopedResources',
+  'watchAnnotationsChanges',
+  'snakeCaseParameters',
+  'markUnsafe',
+  'maxRunnerArtifacts',
+  'blacklist',
+  'selector',
+  'finalizer',
+  'soloist',
+] as const;
+
+export function readWatch(field: Field, options: LoadOptions): Watch {
+  const keys = field.keys(KEYS, (unknown, key) => unknown.warn(`unknown key, ignored${hintFor(key)}`));
+  const found = readTarget(keys, options);
+  if (!found) field.mistake('this watch needs a playbook or a role');
+  const target = found ?? { type: 'role', path: '' };
+  const watch: Watch = {
+    ...readKind(keys),
+    target,
+    vars: keys.vars.values(),
+    reconcilePeriodMs: keys.reconcilePeriod.duration() ?? 0,
+    manageStatus: keys.manageStatus.boolean() ?? true,
+    watchDependentResources: keys.watchDependentResources.boolean() ?? true,
+    watchClusterScopedResources: keys.watchClusterScopedResources.boolean() ?? false,
+    watchAnnotationsChanges: keys.watchAnnotationsChanges.boolean() ?? false,
+    snakeCaseParameters: keys.snakeCaseParameters.boolean() ?? true,
+    markUnsafe: keys.markUnsafe.boolean() ?? true,
+    // Zero is the default here; only the annotation's zero keeps every log.
+    maxRunnerArtifacts: keys.maxRunnerArtifacts.integer(0) || 20,
+    blacklist: readBlacklist(keys.blacklist),
+    selector: readSelector(keys.selector),
+    soloist: readSettings(keys.soloist),
+  };
+  return keys.finalizer.given
+    ? { ...watch, finalizer: readFinalizer(keys.finalizer, target, options) }
+    : watch;
+}
+
+function readFinalizer(field: Field, main: Target, options: LoadOptions): Watch['finalizer'] {
+  if (!field.isMap) return field.mistake('must be a map, with a name and a playbook, role or vars');
+  const keys = field.keys(['name', 'playbook', 'role', 'vars']);
+  const name = keys.name.required(QUALIFIED_NAME, 'example.com/finalizer');
+  const target = readTarget(keys, options);
+  const vars = keys.vars.values();
+  if (!target && Object.keys(vars).length === 0) {
+    field.mistake('needs a playbook, a role, or vars that tell the main one to clean up');
+  }
+  return { name, target: target ?? main, vars };
+}
+
+function hintFor(key: string): string {
+  if (/^(?:max)?(?:workers|concurrentReconciles)$/i.test(key)) return '; use --max-concurrent-reconciles';
+  if (/^(?:ansible)?verbosity$/i.test(key)) return '; use --ansible-verbosity';
+  if (/^match(?:labels|expressions)$/i.test(key)) return '; it belongs under selector';
+  const intent = nearest(key, [...KEYS, ...SETTINGS_KEYS]);
+  const place = SETTINGS_KEYS.some((setting) => setting === intent) ? ', under soloist' : '';
+  return kindHint(key) || (intent ? `; did you mean ${intent}${place}?` : '');
+}
