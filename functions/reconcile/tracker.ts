@@ -9,8 +9,8 @@ import {
 import type { Child } from '../../shared/contract/record.js';
 import { resourceParts, type Judged } from '../../shared/contract/resource-view.js';
 import type { ApiKind } from '../../shared/kube/discovery.js';
-import { identityOf, type KubeObject, type Metadata } from '../../shared/kube/objects.js';
-import { groupOf, listsKind } from '../../shared/watches/watch.js';
+import { groupOf, identityOf, type KubeObject, type Metadata } from '../../shared/kube/objects.js';
+import { listsKind } from '../../shared/watches/watch.js';
 import type { Address } from './proxy/address.js';
 import type { Write } from './proxy/context.js';
 import { bearsOwner, isOfOwnersKind, isOwnerItself, type Owner } from './proxy/ownership.js';

@@ -5,7 +5,7 @@ import { messageOf } from '../../shared/errors.js';
 import { hasStatus } from '../../shared/kube/client.js';
 import { pathOf } from '../../shared/kube/discovery.js';
 import { idOf, inform } from '../../shared/kube/informer.js';
-import { groupOf } from '../../shared/watches/watch.js';
+import { groupOf } from '../../shared/kube/objects.js';
 import { Once } from '../../shared/once.js';
 
 /** A watch that no record needs any more is kept this long, in case one soon does. */

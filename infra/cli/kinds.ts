@@ -3,7 +3,7 @@ import { messageOf, UserError } from '../../shared/errors.js';
 import { ApiError, type Kube } from '../../shared/kube/client.js';
 import { kindsIn, type ApiKind } from '../../shared/kube/discovery.js';
 import { nearest } from '../../shared/nearest.js';
-import { groupOf } from '../../shared/watches/watch.js';
+import { groupOf } from '../../shared/kube/objects.js';
 
 interface GroupList {
   groups: { preferredVersion: { groupVersion: string }; versions: { groupVersion: string }[] }[];

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { UserError } from '../errors.js';
 import { isNamespaceName, isObjectName } from '../kube/names.js';
 import type { Headers } from '../kube/transport.js';
-import { groupOf } from '../watches/watch.js';
+import { groupOf } from '../kube/objects.js';
 
 export const EVENT_TYPE = 'dev.soloist.reconcile.v1';
 export const MAX_EVENT_BYTES = 4 * 1024 * 1024;

@@ -1,7 +1,6 @@
 import { createHash } from 'node:crypto';
 import { stringifyExact } from '../kube/exact-json.js';
-import { isMap, type KubeObject } from '../kube/objects.js';
-import { groupOf } from '../watches/watch.js';
+import { groupOf, isMap, type KubeObject } from '../kube/objects.js';
 import { OWNERSHIP, SHARED_MANAGER } from './annotations.js';
 
 /** A hash for each top-level field, so that a cause can name the field and never a value. */

@@ -1,5 +1,3 @@
-import { groupOf } from '../watches/watch.js';
-
 export interface OwnerReference {
   apiVersion: string;
   kind: string;
@@ -46,6 +44,10 @@ export interface Identity {
   kind: string;
   namespace?: string;
   name: string;
+}
+
+export function groupOf(apiVersion: string): string {
+  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
 export function identityOf({ apiVersion, kind, metadata }: KubeObject): Identity {

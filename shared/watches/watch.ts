@@ -1,3 +1,5 @@
+import { groupOf } from '../kube/objects.js';
+
 export interface GroupVersionKind {
   /** Empty for core kinds. */
   group: string;
@@ -52,10 +54,6 @@ export interface Watch extends GroupVersionKind {
 
 export function apiVersionOf({ group, version }: { group: string; version: string }): string {
   return group ? `${group}/${version}` : version;
-}
-
-export function groupOf(apiVersion: string): string {
-  return apiVersion.slice(0, Math.max(0, apiVersion.indexOf('/')));
 }
 
 /** Versions are not compared: they are views of the same objects. */

@@ -1,9 +1,8 @@
 // The ownership table, as pure rules.
 import { OWNERSHIP, PRIMARY, PRIMARY_TYPE, WRITE } from '../../../shared/contract/annotations.js';
-import type { Identity, Metadata, OwnerReference } from '../../../shared/kube/objects.js';
+import { groupOf, type Identity, type Metadata, type OwnerReference } from '../../../shared/kube/objects.js';
 import { mergeOwners } from '../../../shared/kube/owners.js';
 import { nearest } from '../../../shared/nearest.js';
-import { groupOf } from '../../../shared/watches/watch.js';
 import type { Address } from './address.js';
 
 export interface Owner extends Identity {
