@@ -37,7 +37,7 @@ const runSchema = z.object({
   failedTask: z.string().optional(),
 });
 
-/** Times are milliseconds since 1970. docs/records.md describes the format; a change needs a new version. */
+/** Times are milliseconds since 1970. docs/runs.md describes the format; a change needs a new version. */
 const recordSchema = z.object({
   version: z.literal(RECORD_VERSION),
   resource: z.object(identity),
