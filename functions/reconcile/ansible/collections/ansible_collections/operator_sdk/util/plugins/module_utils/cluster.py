@@ -123,7 +123,7 @@ def _settings(params: Json) -> Json:
     return settings
 
 
-def _api_client(settings: Json) -> Any:  # noqa: ANN401 (the client has no types)
+def _api_client(settings: Json) -> Any:
     from kubernetes import client, config
 
     # Never the client's default configuration, which would outlive this task.

@@ -113,7 +113,7 @@ def merge_conditions(current: list[Json], wanted: list[Json]) -> list[Json]:
     return merged
 
 
-def holds(current: Any, wanted: Any, *, exact_lists: bool) -> bool:  # noqa: ANN401 (any JSON value)
+def holds(current: Any, wanted: Any, *, exact_lists: bool) -> bool:
     """Whether `current` already says all that `wanted` does. A list may hold more, unless `exact_lists`."""
     if isinstance(current, dict) and isinstance(wanted, dict):
         return all(holds(current.get(key), value, exact_lists=exact_lists) for key, value in wanted.items())
