@@ -38,7 +38,8 @@ export function started(
   previous: RunRecord | undefined,
   { resource, view, revision, run, isChange }: Start,
 ): RunRecord {
-  const own = previous?.uid === view.uid ? previous : undefined;
+  const own: Partial<RunRecord> = previous?.uid === view.uid ? previous : {};
+  const { interruptions, failures = 0, concludedAt, contest, events = [], runs = [] } = own;
   return {
     version: RECORD_VERSION,
     resource,
@@ -48,12 +49,12 @@ export function started(
     finalizing: view.deleting || undefined,
     revision,
     unfinished: true,
-    interruptions: own?.interruptions,
-    failures: isChange ? 0 : (own?.failures ?? 0),
-    concludedAt: own?.concludedAt,
-    contest: own?.contest,
-    events: own?.events ?? [],
-    runs: [...(own?.runs ?? []), run].slice(-RUNS_KEPT),
+    interruptions,
+    failures: isChange ? 0 : failures,
+    concludedAt,
+    contest,
+    events,
+    runs: [...runs, run].slice(-RUNS_KEPT),
     children: previous?.children ?? [],
   };
 }

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import { VERBOSITY } from '../../shared/contract/annotations.js';
+import { UserError } from '../../shared/errors.js';
 import { describe, identityOf, type KubeObject } from '../../shared/kube/objects.js';
 import type { Transport } from '../../shared/kube/transport.js';
 import type { Engine, JobResult } from './ansible/job.js';
@@ -86,6 +87,10 @@ export async function play(plan: Play, signal: AbortSignal): Promise<JobResult> 
         task: failure.task && redactor.text(failure.task),
       },
     };
+  } catch (error) {
+    // A resource that cannot be made into variables.
+    if (error instanceof UserError) return failedResult(error.message);
+    throw error;
   } finally {
     await proxy.close();
   }

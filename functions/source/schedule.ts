@@ -55,9 +55,12 @@ export class Schedule {
       this.hadRevision = true;
     if (this.inFlight) return this.watchOver(this.inFlight, now);
     if (freeAt(this.entry) > now) return this.wait(freeAt(this.entry), this.sent?.underWay);
-    if (!this.view) return this.collect();
+    if (this.view) this.plan(this.view, now);
+    else this.collect();
+  }
 
-    const next = this.next(this.view, now);
+  private plan(view: ResourceView, now: number): void {
+    const next = this.next(view, now);
     if (!next || next.at > now) {
       this.sent = undefined;
       return this.wait(next?.at);

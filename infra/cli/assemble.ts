@@ -89,7 +89,10 @@ function subjectOf(
       ansible,
       env: alone && flags.ansibleArgs ? { ...env, SOLOIST_ANSIBLE_ARGS: flags.ansibleArgs } : env,
       includeEnvironment: alone,
-      exclude: [...connection.secretPaths, ...(flags.runLogsDir ? [resolve(flags.runLogsDir)] : [])],
+      exclude: [
+        ...connection.secretPaths,
+        ...[flags.watchesFile, flags.runLogsDir].flatMap((path) => (path ? resolve(path) : [])),
+      ],
     }),
   };
 }

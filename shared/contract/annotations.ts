@@ -22,7 +22,7 @@ export const SHARED_MANAGER = 'soloist-shared';
 /** Why the resource's own annotations forbid a run, if they do. */
 export function annotationMistake({ metadata: { annotations = {} } }: KubeObject): string | undefined {
   const { [PERIOD]: period, [PAUSED]: paused } = annotations;
-  if (period !== undefined && parseDuration(period) === undefined) {
+  if (period !== undefined && (parseDuration(period) ?? -1) < 0) {
     return `The annotation ${PERIOD} is not a duration. Write it like 90s or 1h30m, or remove it.`;
   }
   if (paused !== undefined && paused !== 'true' && paused !== 'false') {

@@ -52,7 +52,9 @@ export class Credentials {
       key: pem(user.keyFile, user.keyData),
     };
     if (user.exec || user.authProvider) {
-      this.authenticator ??= await authenticatorFor(user.authProvider?.name as string | undefined);
+      this.authenticator ??= await authenticatorFor(
+        (user.authProvider as { name?: string } | undefined)?.name,
+      );
       await this.authenticator.applyAuthentication(user, found);
     }
     const token = (user.tokenFile ? readFileSync(user.tokenFile, 'utf8') : user.token)?.trim();

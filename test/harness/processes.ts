@@ -1,24 +1,33 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
-/** The parent of a live process. A zombie counts as ended: reaping it is up to its parent. */
-function parentOf(pid: number): number | undefined {
+function read(path: string): string {
   try {
-    const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-    const [state, parent] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-    return state === 'Z' ? undefined : Number(parent);
+    return readFileSync(path, 'utf8');
   } catch {
-    return undefined;
+    return '';
   }
 }
 
-export function isAlive(pid: number): boolean {
-  return parentOf(pid) !== undefined;
+export function childrenOf(pid: number): number[] {
+  return read(`/proc/${pid}/task/${pid}/children`).split(' ').filter(Boolean).map(Number);
 }
 
-export function descendantsOf(root: number): number[] {
-  const pids = readdirSync('/proc').map(Number).filter(Number.isInteger);
-  const parents = new Map(pids.map((pid) => [pid, parentOf(pid)]));
-  const family = [root];
-  for (const member of family) family.push(...pids.filter((pid) => parents.get(pid) === member));
-  return family.slice(1);
+export function descendantsOf(pid: number): number[] {
+  return childrenOf(pid).flatMap((child) => [child, ...descendantsOf(child)]);
+}
+
+/** The command lines of the processes that were started for this operator, wherever they have got to. */
+export function processesOf({ name }: { name: string }): string[] {
+  return readdirSync('/proc')
+    .filter(
+      (pid) =>
+        /^\d+$/.test(pid) && read(`/proc/${pid}/environ`).split('\0').includes(`OPERATOR_NAME=${name}`),
+    )
+    .map((pid) => `${pid} ${read(`/proc/${pid}/cmdline`).replaceAll('\0', ' ')}`);
+}
+
+/** A figure of /proc/PID/status or smaps_rollup, in MiB. */
+export function memoryOf(pid: number, field: 'VmHWM' | 'Pss'): number {
+  const text = read(`/proc/${pid}/${field === 'Pss' ? 'smaps_rollup' : 'status'}`);
+  return Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(text)?.[1] ?? 0) / 1024;
 }

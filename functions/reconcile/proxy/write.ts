@@ -30,7 +30,10 @@ export class ObjectWrite {
   }
 
   async perform(): Promise<Reply> {
-    this.context.observer.passed(this.body.value);
+    const { value } = this.body;
+    // A patch need not say its kind, and one that is refused is quoted in the task's failure.
+    const isSecret = this.address.apiVersion === 'v1' && this.address.plural === 'secrets';
+    this.context.observer.passed(isSecret && isMap(value) ? { ...value, kind: 'Secret' } : value);
     const mistake = misspelling(this.body.metadata.annotations);
     if (mistake) return refusal(400, mistake);
     return this.request.method === 'POST' ? this.create() : this.update();

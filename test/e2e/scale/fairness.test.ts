@@ -1,0 +1,43 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { eventually, sharedCluster } from '../../harness/index.js';
+import { createMany } from '../../harness/run-witness.js';
+
+const cluster = await sharedCluster();
+
+test('300 resources with a period of 1 s share two slots fairly, and a newcomer gets its turn', async (t) => {
+  const operator = await cluster.operator(t, { watch: { reconcilePeriod: '1s', manageStatus: false } });
+  await createMany(operator, 300);
+  const soloist = await operator.start([
+    'run',
+    '--max-concurrent-reconciles=2',
+    '--ansible-log-events=nothing',
+  ]);
+  await eventually(() => new Set(soloist.finished().map(({ name }) => name)).size === 300, {
+    timeoutMs: 10 * 60_000,
+  });
+  await operator.create('newcomer');
+  const before = soloist.started().length;
+  await soloist.runs(1, 'newcomer');
+  await soloist.stop();
+
+  let active = 0;
+  let peak = 0;
+  const counts = new Map<unknown, number>();
+  for (const { msg, name } of soloist.logs) {
+    if (msg === 'run finished') active--;
+    if (msg !== 'run started') continue;
+    peak = Math.max(peak, ++active);
+    counts.set(name, (counts.get(name) ?? 0) + 1);
+  }
+  assert.equal(peak, 2);
+  // Periods get every fourth turn while first runs wait, in the order in which they fell due.
+  assert.ok(
+    Math.max(...counts.values()) <= 2,
+    `one resource ran ${Math.max(...counts.values())} times while others waited`,
+  );
+  assert.ok(
+    soloist.started().findIndex(({ name }) => name === 'newcomer') - before < 50,
+    'the newcomer went ahead of the periods',
+  );
+});

@@ -1,0 +1,46 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { eventually, sharedCluster } from '../../harness/index.js';
+import { startRelay } from '../../harness/relay.js';
+import { assertNoOverlap, createMany, spansOf, WITNESSED_TASKS } from '../../harness/run-witness.js';
+
+const COUNT = 1000;
+const cluster = await sharedCluster();
+
+test('1,000 resources converge behind an unreliable relay, with the right owner and one run each', async (t) => {
+  const operator = await cluster.operator(t, {
+    tasks: WITNESSED_TASKS,
+    watch: { soloist: { concurrency: 3, maxScale: 3 } },
+  });
+  const functions = await Promise.all(
+    [1, 2, 3].map(() => operator.start(['serve', '--ansible-log-events=nothing'])),
+  );
+  const relay = await startRelay(t, 1, () => functions.map(({ url }) => url));
+  await operator.start(['source', '--sink', relay.url]);
+  await createMany(operator, COUNT);
+
+  const finished = () => functions.flatMap((instance) => instance.finished());
+  await eventually(() => finished().length >= COUNT, { timeoutMs: 14 * 60_000 });
+  // Longer than the relay keeps a late duplicate.
+  await sleep(10_000);
+
+  const uids = new Map(
+    (await operator.api.list(operator)).map(({ metadata }) => [metadata.name, metadata.uid]),
+  );
+  const children = (await operator.api.list('ConfigMap')).filter(({ metadata }) => uids.has(metadata.name));
+  assert.equal(children.length, COUNT);
+  for (const { metadata, data } of children) {
+    assert.deepEqual(
+      metadata.ownerReferences?.map(({ uid }) => uid),
+      [uids.get(data.value)],
+    );
+  }
+  const spans = await spansOf(operator);
+  assertNoOverlap(spans);
+  assert.deepEqual([spans.length, new Set(spans.map(({ resource }) => resource)).size], [COUNT, COUNT]);
+  assert.deepEqual(new Set(finished().map(({ outcome }) => outcome)), new Set(['succeeded']));
+  assert.ok(functions.every((instance) => instance.finished().length > 0));
+  assert.ok(relay.counts.dropped > 0 && relay.counts.duplicated > 0);
+  t.diagnostic(JSON.stringify(relay.counts));
+});
