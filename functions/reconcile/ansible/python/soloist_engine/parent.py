@@ -5,6 +5,7 @@ import functools
 import gc
 import json
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from . import installation, landlock, linux, namespaces, processes
@@ -37,8 +38,10 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
     supervisors: set[int] = set()
     contained = True
     unread = b""
+    busy = True
     while True:
-        if watch.wait(_REQUESTS):
+        busy = busy and _do_chore(ansible.chores)
+        if watch.wait(_REQUESTS, 0 if busy else None):
             if not (data := os.read(_REQUESTS, 65536)):
                 os._exit(0)
             *lines, unread = (unread + data).split(b"\n")
@@ -53,6 +56,13 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
         if not contained and any(ended.values()):
             # A supervisor that was killed leaves the processes of its run to us.
             processes.kill(set(linux.children()) - supervisors)
+
+
+def _do_chore(chores: Iterator[None]) -> bool:
+    for _ in chores:
+        return True
+    gc.collect()
+    return False
 
 
 def _reply(message: dict[str, Any]) -> None:

@@ -5,6 +5,7 @@ import os
 import shutil
 import sys
 import time
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import ansible.cli  # First: it sets the process up as a controller.
@@ -18,6 +19,7 @@ from ansible.utils.collection_loader._collection_finder import _get_collection_n
 
 from . import adjustments, variables
 from .channel import Channel
+from .fast import known
 from .hooks import around
 from .report import Report
 from .workspace import Files
@@ -31,7 +33,22 @@ class Ansible:
         AnsibleCollectionConfig.collection_finder._n_configured_paths.append(fallback)
         ansible.cli.init_plugin_loader = lambda *_: None
         self._program = shutil.which("ansible-playbook") or "ansible-playbook"
-        self.stock_because: str | None = None
+        self.stock_because = known.why_not() if fast else None
+        self.chores: Iterator[None] = iter(())
+        self._count_fast: Callable[[], int] = lambda: 0
+        if fast and not self.stock_because:
+            self._speed_up(targets)
+
+    def _speed_up(self, targets: list[dict[str, str]]) -> None:
+        # These import internals that another version of Ansible may lack.
+        from .fast import modules, preload, repeats, shipped, tasks
+
+        preload.load()
+        repeats.install()
+        chooser = tasks.Tasks()
+        modules.Modules(chooser)
+        self._count_fast = lambda: chooser.fast
+        self.chores = shipped.Shipped(targets).prepare()
 
     def run(self, job: dict[str, Any], files: Files, events: Channel, phases: dict[str, float]) -> dict[str, Any]:
         began = time.monotonic()
@@ -58,7 +75,7 @@ class Ansible:
             "failure": report.failure(error) if code else None,
             "stats": report.stats(),
             "requeueAfter": report.requeue_after,
-            "paths": {"fast": 0, "stock": report.tasks_run},
+            "paths": {"fast": self._count_fast(), "stock": report.tasks_run - self._count_fast()},
             "phases": {**phases, "load": (first_task - began) * 1000, "tasks": (ended - first_task) * 1000},
         }
         return {key: value for key, value in result.items() if value is not None}

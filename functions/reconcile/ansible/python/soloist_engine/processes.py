@@ -62,9 +62,9 @@ class ChildWatch:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         signal.set_wakeup_fd(self._write, warn_on_full_buffer=False)
 
-    def wait(self, descriptor: int) -> bool:
+    def wait(self, descriptor: int, timeout: float | None = None) -> bool:
         """Tells whether `descriptor` is readable."""
-        ready = select.select([self._read, descriptor], [], [])[0]
+        ready = select.select([self._read, descriptor], [], [], timeout)[0]
         if self._read in ready:
             os.read(self._read, 4096)
         return descriptor in ready

@@ -58,7 +58,9 @@ class Report(CallbackBase):  # type: ignore[misc]
             causes.append({**(self._running or {}), "message": _describe(error)})
         if not causes:
             return None
-        lines = [f"Task '{c['task']}' ({c['path']}) failed: {c['message']}" if "task" in c else c["message"] for c in causes]
+        lines = [
+            f"Task '{c['task']}' ({c['path']}) failed: {c['message']}" if "task" in c else c["message"] for c in causes
+        ]
         named = {"task": causes[0]["task"]} if "task" in causes[0] else {}
         return {"message": _bounded("\n".join(lines)), **named}
 

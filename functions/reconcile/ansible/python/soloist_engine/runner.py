@@ -29,6 +29,7 @@ def serve(settings: dict[str, Any], ansible: Ansible, events: Channel, output: C
     except OSError as error:
         events.send({"type": "end", "failure": {"message": f"Could not prepare the run: {error}"}})
         return
+    gc.freeze()
     gc.enable()
     gc.set_threshold(50_000)
     result = ansible.run(job, files, events, {"isolate": (time.monotonic() - began) * 1000})

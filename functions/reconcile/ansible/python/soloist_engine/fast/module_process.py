@@ -1,0 +1,161 @@
+"""Gives a module what a process of its own would, and takes it back afterwards. Knows ansible-core 2.17 to 2.20."""
+
+import ast
+import atexit
+import contextlib
+import functools
+import importlib
+import io
+import os
+import selectors
+import subprocess
+import sys
+import time
+import traceback
+from collections.abc import Callable, Iterator
+from types import CodeType, SimpleNamespace
+from typing import Any
+
+from ansible.module_utils import basic
+from ansible.module_utils.common import warnings
+
+from ..hooks import replaced
+from . import known, kubernetes_client
+
+PROFILE = "legacy"
+
+
+@functools.cache
+def prepare(path: str) -> CodeType:
+    """Compiles a module, and imports what it always imports."""
+    with open(path, "rb") as file:
+        tree = ast.parse(file.read(), path)
+    for node in tree.body:
+        if isinstance(node, ast.ImportFrom):
+            importlib.import_module("." * node.level + (node.module or ""), _package(path))
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "METADATA":
+            raise NotImplementedError("the module asks for a serialization profile")
+    return compile(tree, path, "exec", dont_inherit=True)
+
+
+def _package(path: str) -> str:
+    collection = known.collection_of(path)
+    return "ansible.modules" if collection == "ansible.builtin" else f"ansible_collections.{collection}.plugins.modules"
+
+
+def run(path: str, arguments: bytes, cwd: str) -> tuple[int, str, str]:
+    """The module's exit code, stdout and stderr."""
+    out, err = io.StringIO(), io.StringIO()
+    kubernetes_client.forget_defaults()
+    with (
+        _own_surroundings(cwd),
+        _own_module_state(arguments),
+        _without_idle_waits(),
+        replaced(sys, stdout=out, stderr=err, argv=[path]),
+        _own_exit_handlers(),
+    ):
+        code = _exit_code(lambda: _call(path))
+    return code, out.getvalue(), err.getvalue()
+
+
+def _call(path: str) -> None:
+    try:
+        exec(prepare(path), {"__name__": "__main__", "__file__": path, "__package__": _package(path)})
+    except Exception as error:
+        if not known.TAGGED:
+            raise
+        from ansible.module_utils._internal._ansiballz import _loader
+
+        _loader._handle_exception(error, PROFILE)
+
+
+def _exit_code(body: Callable[[], None]) -> int:
+    try:
+        body()
+    except SystemExit as stop:
+        if stop.code is None or isinstance(stop.code, int):
+            return stop.code or 0
+        print(stop.code, file=sys.stderr)
+    except Exception:
+        traceback.print_exc()
+    return 1
+
+
+@contextlib.contextmanager
+def _own_surroundings(cwd: str) -> Iterator[None]:
+    # Decoding the whole environment twice would cost more than some modules do.
+    raw: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
+    environment = dict(raw)
+    folder = os.open(".", getattr(os, "O_PATH", os.O_RDONLY))
+    umask = os.umask(0)
+    os.umask(umask)
+    try:
+        os.chdir(cwd)
+        os.environ["PWD"] = os.getcwd()
+        yield
+    finally:
+        os.fchdir(folder)
+        os.close(folder)
+        os.umask(umask)
+        for name in raw.keys() - environment.keys():
+            del os.environb[name]
+        os.environb.update(environment.items() - raw.items())
+
+
+@contextlib.contextmanager
+def _own_module_state(arguments: bytes) -> Iterator[None]:
+    empty = type(warnings._global_warnings)
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(replaced(warnings, _global_warnings=empty(), _global_deprecations=empty()))
+        stack.enter_context(
+            replaced(basic, _ANSIBLE_ARGS=arguments, _ANSIBLE_PROFILE=PROFILE, _PARSED_MODULE_ARGS=None)
+        )
+        if known.TAGGED:
+            from ansible.module_utils import _internal
+            from ansible.module_utils._internal import _traceback
+
+            stack.enter_context(replaced(_internal, is_controller=False))
+            hook = _traceback._is_module_traceback_enabled
+            stack.enter_context(
+                replaced(_traceback, _is_traceback_enabled=hook, _module_tracebacks_enabled_events=None)
+            )
+        yield
+
+
+@contextlib.contextmanager
+def _own_exit_handlers() -> Iterator[None]:
+    with contextlib.ExitStack() as handlers:
+
+        def register(function: Any, *args: Any, **kwargs: Any) -> Any:
+            handlers.callback(_exit_code, lambda: function(*args, **kwargs))
+            return function
+
+        # Only the module's own: a library that it imports stays loaded, and so do that library's handlers.
+        with replaced(basic, atexit=SimpleNamespace(**{**vars(atexit), "register": register})):
+            yield
+
+
+class _Selector(selectors.PollSelector):
+    def select(self, timeout: float | None = None) -> list[tuple[selectors.SelectorKey, int]]:
+        """`run_command` now and then waits a full second on no descriptors, for a program that has ended."""
+        return super().select(timeout) if self.get_map() else []
+
+
+def _spawn(*args: Any, preexec_fn: object = None, **kwargs: Any) -> Any:
+    """Without a `preexec_fn`, Python need not copy this large process. It sets a umask, which no known module asks for."""
+    return subprocess.Popen(*args, **kwargs)
+
+
+_SUBPROCESS = SimpleNamespace(**{**vars(subprocess), "Popen": _spawn})
+_SELECTORS = SimpleNamespace(**{**vars(selectors), "PollSelector": _Selector})
+_BRISK_TIME = SimpleNamespace(**{**vars(time), "sleep": lambda seconds: time.sleep(min(seconds, 0.001))})
+
+
+@contextlib.contextmanager
+def _without_idle_waits() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(replaced(basic, subprocess=_SUBPROCESS, selectors=_SELECTORS))
+        # Gathering facts polls for the sizes of mounts ten times a second, and sleeps once more when it has them.
+        if hardware := sys.modules.get("ansible.module_utils.facts.hardware.linux"):
+            stack.enter_context(replaced(hardware, time=_BRISK_TIME))
+        yield

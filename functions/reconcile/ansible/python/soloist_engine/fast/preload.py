@@ -1,0 +1,99 @@
+"""Loads known plugins in the warm parent, and steps back for a user's own. Knows ansible-core 2.17 to 2.20."""
+
+import contextlib
+import importlib
+import os
+import sys
+from typing import Any
+
+from ansible import constants
+from ansible.plugins import loader as loaders
+from ansible.utils.collection_loader._collection_finder import _AnsibleCollectionFinder
+
+from ..hooks import around
+from . import known, kubernetes_client, module_process
+
+_K8S = [f"kubernetes.core.{name}" for name in known.MODULES["kubernetes.core"]]
+_PLUGINS = (
+    (loaders.action_loader, [*known.ACTIONS, *_K8S]),
+    (loaders.become_loader, ["runas", "su", "sudo"]),
+    (loaders.cache_loader, ["memory"]),
+    (loaders.callback_loader, ["default", "junit", "minimal", "oneline", "tree"]),
+    (loaders.connection_loader, ["local", "paramiko_ssh", "psrp", "ssh", "winrm"]),
+    (loaders.inventory_loader, ["host_list", "script", "auto", "yaml", "ini", "toml"]),
+    (loaders.lookup_loader, ["env", "file", "first_found", "items", "password", "template", "kubernetes.core.k8s"]),
+    (loaders.shell_loader, ["cmd", "powershell", "sh"]),
+    (loaders.strategy_loader, ["linear"]),
+    (loaders.vars_loader, ["host_group_vars"]),
+)
+_IMPORTS = (
+    *("multiprocessing.pool", "multiprocessing.popen_fork", "multiprocessing.synchronize"),
+    *("encodings.ascii", "encodings.idna", "jsonpatch", "ansible.playbook.handler_task_include"),
+    *(f"ansible.module_utils._internal._json._profiles._module_legacy_{way}" for way in ("c2m", "m2c")),
+)
+
+
+def load() -> None:
+    """Whatever fails here fails again in the run that needs it, where it is reported."""
+    with contextlib.suppress(Exception):
+        kubernetes_client.load()
+    for name in _IMPORTS:
+        with contextlib.suppress(ImportError):
+            importlib.import_module(name)
+    for loader, names in _PLUGINS:
+        for name in names:
+            with contextlib.suppress(Exception):
+                if known.collection_of(loader.find_plugin(name, ignore_deprecated=True)):
+                    # That loader caches what it returns, be it a class or an instance.
+                    loader.get(name, class_only=loader is not loaders.vars_loader)
+    for collection, modules in known.MODULES.items():
+        for name in modules:
+            with contextlib.suppress(Exception):
+                if known.is_module(path := loaders.module_loader.find_plugin(f"{collection}.{name}")):
+                    module_process.prepare(path)
+    if not _has_foreign_filters():
+        loaders.filter_loader.get("bool")
+        loaders.test_loader.get("failed")
+    _yield_to_plugin_folders()
+    _yield_to_adjacent_collections()
+
+
+def _has_foreign_filters() -> bool:
+    """Asking for any filter or test loads them all."""
+    paths = [path for loader in (loaders.filter_loader, loaders.test_loader) for path in loader._get_paths()]
+    return any(os.path.isdir(path) and os.listdir(path) and not known.collection_of(path + "/") for path in paths)
+
+
+def _yield_to_plugin_folders() -> None:
+    """Ansible remembers a plugin's code and options by name, so ours would hide a role's plugin of that name."""
+    loaded = {loader.subdir: set(names) for loader, names in _PLUGINS}
+
+    @around(loaders.PluginLoader, "add_directory")
+    def add_directory(original: Any, loader: Any, directory: str, with_subdir: bool = False) -> None:
+        original(loader, directory, with_subdir)
+        folder = os.path.join(directory, loader.subdir) if with_subdir else directory
+        names = loaded.get(loader.subdir, set())
+        for name in [name for name in names if os.path.exists(os.path.join(folder, f"{name}.py"))]:
+            names.discard(name)
+            constants.config._plugins.get(loader.type, {}).pop(name, None)
+            sys.modules.pop(f"{loader.package}.{name}", None)
+
+
+def _yield_to_adjacent_collections() -> None:
+    """A `collections` folder beside a playbook comes first, but not for a package that is already imported."""
+    loaded = {name.partition(".")[0] for name in known.MODULES} - {"ansible"}
+
+    @around(_AnsibleCollectionFinder, "set_playbook_paths")
+    def set_paths(original: Any, finder: Any, paths: str | list[str]) -> None:
+        for path in [paths] if isinstance(paths, str) else paths:
+            root = os.path.join(os.fsdecode(path), "collections", "ansible_collections")
+            for namespace in [name for name in loaded if os.path.isdir(os.path.join(root, name))]:
+                loaded.discard(namespace)
+                _unload(f"ansible_collections.{namespace}")
+        original(finder, paths)
+
+
+def _unload(package: str) -> None:
+    for table in (sys.modules, *constants.config._plugins.values()):
+        for name in [name for name in table if f"{name}.".startswith(f"{package}.")]:
+            del table[name]

@@ -1,0 +1,126 @@
+"""Compiles each Jinja template once. Knows ansible-core 2.17 to 2.20, and Jinja 3."""
+
+import contextlib
+from collections.abc import Hashable
+from types import CodeType
+from typing import Any
+
+from ansible.plugins.loader import PluginLoader, filter_loader, test_loader
+from jinja2 import defaults, nodes
+from jinja2.environment import TemplateExpression
+from jinja2.utils import _PassArg
+
+from ..hooks import around, replaced
+from . import known
+
+if known.TAGGED:
+    from ansible._internal._templating._jinja_bits import AnsibleEnvironment, _TemplateCompileContext
+else:
+    from ansible.template import AnsibleEnvironment, _escape_backslashes
+
+_MOST_TEMPLATES = 10_000
+_SETTINGS = (
+    *("block_start_string", "block_end_string", "variable_start_string", "variable_end_string"),
+    *("comment_start_string", "comment_end_string", "line_statement_prefix", "line_comment_prefix"),
+    *("trim_blocks", "lstrip_blocks", "newline_sequence", "keep_trailing_newline", "autoescape", "optimized"),
+)
+
+# Which filters and tests a template uses, and how each is called: the compiled code depends on that.
+_Conventions = list[tuple[str, str, object]]
+
+
+class _NotAhead(BaseException):
+    """Compiling this would run or load a filter, which only a run may do."""
+
+
+class Templates:
+    def __init__(self) -> None:
+        self._compiled: dict[Hashable, tuple[CodeType, _Conventions]] = {}
+        self._expression: Hashable = None
+        self._used: list[tuple[str, str]] = []
+        self._folded = self._ahead = self._filters_added = False
+        around(AnsibleEnvironment, "compile")(self._compile)
+        around(AnsibleEnvironment, "compile_expression")(self._compile_expression)
+        around(AnsibleEnvironment, "_generate")(self._generate)
+        around(nodes._FilterTestCommon, "as_const")(self._fold)
+        around(PluginLoader, "add_directory")(self._add_directory)
+
+    def prepare(self, source: str, kind: str) -> None:
+        """Compiles a shipped `value`, `condition` or `file`, the way Ansible will ask for it."""
+        with replaced(self, _ahead=True), contextlib.suppress(Exception, _NotAhead):
+            environment = AnsibleEnvironment()
+            if known.TAGGED:
+                with _TemplateCompileContext(escape_backslashes=kind == "value"):
+                    (environment.compile_expression if kind == "condition" else environment.from_string)(source)
+                return
+            if kind == "condition":
+                source = f"{{% if {source} %}} True {{% else %}} False {{% endif %}}"
+            environment.from_string(source if kind == "file" else _escape_backslashes(source, environment))
+
+    def _compile(self, original: Any, environment: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
+        key = _key(environment, source, *args, *kwargs.items()) if isinstance(source, str) else self._expression
+        if code := self._find(environment, key):
+            return code
+        with replaced(self, _folded=False, _used=[], _expression=None):
+            code = original(environment, source, *args, **kwargs)
+            # Jinja evaluates a filter of constants while compiling, and `100 | random` must differ every time.
+            if key and not self._folded and len(self._compiled) < _MOST_TEMPLATES:
+                self._compiled[key] = code, [(*use, _convention(environment, *use)) for use in set(self._used)]
+        return code
+
+    def _compile_expression(self, original: Any, environment: Any, source: str, undefined_to_none: bool = True) -> Any:
+        key = _key(environment, source, "expression")
+        if code := self._find(environment, key):
+            template = environment.template_class.from_code(environment, code, environment.make_globals(None))
+            return TemplateExpression(template, undefined_to_none)
+        with replaced(self, _expression=key):
+            return original(environment, source, undefined_to_none)
+
+    def _find(self, environment: Any, key: Hashable) -> CodeType | None:
+        code, conventions = self._compiled.get(key, (None, []))
+        if self._filters_added and any(
+            _convention(environment, table, name) != how for table, name, how in conventions
+        ):
+            return None
+        return code
+
+    def _generate(self, original: Any, environment: Any, tree: Any, *args: Any, **kwargs: Any) -> Any:
+        found = tree.find_all((nodes.Filter, nodes.Test))
+        self._used = [("filters" if isinstance(node, nodes.Filter) else "tests", node.name) for node in found]
+        if self._ahead and not all(_is_builtin(*use) for use in self._used):
+            raise _NotAhead
+        return original(environment, tree, *args, **kwargs)
+
+    def _fold(self, original: Any, node: Any, eval_ctx: Any = None) -> Any:
+        if self._ahead:
+            node.node.as_const(eval_ctx)
+            raise _NotAhead
+        value = original(node, eval_ctx)
+        self._folded = True
+        return value
+
+    def _add_directory(self, original: Any, loader: Any, *args: Any, **kwargs: Any) -> None:
+        self._filters_added = self._filters_added or loader in (filter_loader, test_loader)
+        original(loader, *args, **kwargs)
+
+
+def _key(environment: Any, source: str, *details: Hashable) -> Hashable:
+    context = known.TAGGED and "\\" in source and _TemplateCompileContext.current(optional=True)
+    settings = tuple(getattr(environment, name) for name in _SETTINGS)
+    escapes = bool(context and context.escape_backslashes)  # type: ignore[union-attr]
+    return source, details, type(environment), settings, escapes, tuple(environment.extensions)
+
+
+def _convention(environment: Any, table: str, name: str) -> object:
+    try:
+        return _PassArg.from_obj(getattr(environment, table)[name])
+    except Exception:
+        return "missing"
+
+
+def _is_builtin(table: str, name: str) -> bool:
+    loader, own = (
+        (filter_loader, defaults.DEFAULT_FILTERS) if table == "filters" else (test_loader, defaults.DEFAULT_TESTS)
+    )
+    loaded = getattr(loader, "_cached_non_collection_wrappers", None)
+    return bool(loaded and (name in own or name in loaded))

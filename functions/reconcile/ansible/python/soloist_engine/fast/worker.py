@@ -1,0 +1,170 @@
+"""Runs a task in the controller's own process, in place of a forked worker. Knows ansible-core 2.17 to 2.20."""
+
+import contextlib
+import contextvars
+import copy
+import io
+import os
+import pickle
+import sys
+from collections.abc import Callable, Iterator
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from multiprocessing.reduction import ForkingPickler
+from typing import Any
+
+from ansible.executor import task_result
+from ansible.executor.task_executor import TaskExecutor
+from ansible.executor.task_queue_manager import FinalQueue
+from ansible.playbook.task import Task
+from ansible.plugins import loader as plugin_loader
+from ansible.plugins import strategy as strategies
+
+from ..hooks import replaced
+from . import known
+
+
+class _FinishedElsewhere(BaseException):
+    """Unwinds a task that a forked copy of this process has completed."""
+
+
+class InlineWorker:
+    """Looks to the strategy like a worker process that has always just finished."""
+
+    pid = None
+
+    def __init__(self, strategy: Any, host: Any, task: Any, task_vars: dict[str, Any], play_context: Any) -> None:
+        self._strategy = strategy
+        self._arguments = (host, task, task_vars, play_context)
+        self._to_parent: Connection | None = None
+        self._abandoned = False
+        self.exitcode: int | None = None
+        self.stayed_fast = True
+
+    def is_alive(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        pass
+
+    def start(self) -> None:
+        loader = self._strategy._loader
+        try:
+            # A forked worker's additions to this cache end with it, so a file that is rewritten is read anew.
+            with replaced(loader, _FILE_CACHE=dict(loader._FILE_CACHE)):
+                self._execute()
+            if self._to_parent:
+                self._to_parent.send_bytes(b"")
+        except _FinishedElsewhere:
+            pass
+        except (Exception, SystemExit):
+            self.exitcode = 1
+        finally:
+            if self._to_parent:
+                sys.stdout.flush()
+                os._exit(0)
+
+    def leave_process(self) -> None:
+        """Lets a forked copy finish the task, so that nothing the task does from here on outlives it."""
+        if self._to_parent:
+            return
+        if self._abandoned:
+            raise _FinishedElsewhere
+        self.stayed_fast = False
+        sys.stdout.flush()
+        receiver, sender = Pipe(duplex=False)
+        pid = os.fork()
+        if pid == 0:
+            self._to_parent = sender
+            return
+        sender.close()
+        try:
+            while message := receiver.recv_bytes():
+                self._deliver(message)
+        except EOFError:
+            self.exitcode = 1
+        receiver.close()
+        os.waitpid(pid, 0)
+        self._abandoned = True
+        raise _FinishedElsewhere
+
+    def _execute(self) -> None:
+        host, task, task_vars, play_context = self._arguments
+        task = scratch_task(task)
+        queue = _Outbox(self._send)
+        loader, variables = self._strategy._loader, self._strategy._variable_manager
+        with _task_context(task):
+            leading = (host, task, dict(task_vars), _scratch(play_context))
+            if known.TAGGED:
+                plugins = plugin_loader.get_plugin_loader_namespace()
+                result = TaskExecutor(*leading, loader, plugins, queue, variables).run()
+            else:
+                result = TaskExecutor(*leading, io.StringIO(), loader, plugin_loader, queue, variables).run()
+            try:
+                queue.finish(host, task, result, task.dump_attrs())
+            except (pickle.PicklingError, TypeError, AttributeError) as error:
+                queue.finish(host, task, {"failed": True, "msg": f"The task's result cannot be sent: {error}"}, {})
+
+    def _send(self, message: object) -> None:
+        # The round trip is part of what a result is: it copies, and settles lazy values.
+        data = bytes(ForkingPickler.dumps(message))
+        if self._to_parent:
+            self._to_parent.send_bytes(data)
+        elif not self._abandoned:
+            self._deliver(data)
+
+    def _deliver(self, data: bytes) -> None:
+        # Callbacks expect the results thread, which is outside the task's context.
+        contextvars.Context().run(lambda: strategies.results_thread_main(_Inbox(self._strategy, pickle.loads(data))))
+
+
+class _Outbox(FinalQueue):  # type: ignore[misc]
+    def __init__(self, send: Callable[[object], None]) -> None:
+        self.put = send
+
+    def finish(self, host: Any, task: Any, result: dict[str, Any], fields: dict[str, Any]) -> None:
+        if known.TAGGED:
+            self.send_task_result(task_result._RawTaskResult(host, task, result, fields))
+        else:
+            self.send_task_result(host.name, task._uuid, result, task_fields=fields)
+
+
+class _Inbox:
+    """The strategy, with a queue that holds one message and then the end."""
+
+    def __init__(self, strategy: Any, message: object) -> None:
+        self._strategy = strategy
+        self._final_q = self
+        self.get = iter((message, strategies.StrategySentinel())).__next__
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._strategy, name)
+
+
+@contextlib.contextmanager
+def _task_context(task: Any) -> Iterator[None]:
+    if known.TAGGED:
+        from ansible._internal._task import TaskContext
+
+        with TaskContext(task):
+            yield
+    else:
+        yield
+
+
+def _scratch(original: Any) -> Any:
+    """A copy whose attributes, and the containers in them, may be changed. Far cheaper than Ansible's `copy`."""
+    duplicate = object.__new__(type(original))
+    for name, value in vars(original).items():
+        duplicate.__dict__[name] = copy.copy(value) if isinstance(value, (dict, list)) and name != "_ds" else value
+    return duplicate
+
+
+def scratch_task(original: Any) -> Any:
+    """Running a task templates its own keywords in place, and those of its loop and its block too."""
+    task = _scratch(original)
+    if vars(task).get("_loop_control") and hasattr(task._loop_control, "post_validate"):
+        task._loop_control = _scratch(task._loop_control)
+    if task._parent:
+        task._parent = scratch_task(task._parent) if isinstance(task._parent, Task) else _scratch(task._parent)
+    return task

@@ -1,0 +1,174 @@
+# Run by both engines. A task whose name says [stock] must take the stock path on the fast engine too; no other may.
+- hosts: localhost
+  collections: [kubernetes.core]
+  vars:
+    words: [one, two]
+    labelled: { namespace: '{{ ns }}', labels: { corpus: 'yes' } }
+  module_defaults:
+    group/kubernetes.core.k8s: { validate_certs: true }
+  handlers:
+    - name: Handler
+      command: echo handled
+  tasks:
+    - name: Facts
+      debug:
+        msg: '{{ [ansible_facts.system, ansible_facts.user_id, ansible_facts.env.PWD, ansible_facts.env.KUBECONFIG, ansible_facts.python.executable, ansible_facts.mounts | map(attribute="mount") | sort, ansible_facts.interfaces | sort] }}'
+    - name: Values
+      set_fact:
+        encoded: '{{ text | b64encode }}'
+        kept: ['{{ text }}', '{{ big }}', '{{ big + 1 }}', 'é ☃', "{{ 'a\\b' }}"]
+    - name: A filter of constants
+      set_fact: { draws: '{{ draws | default([]) + [1000000000 | random] }}' }
+      loop: [1, 2, 3]
+      no_log: true
+    - name: Is evaluated every time
+      assert: { that: draws | unique | length == 3 }
+    - name: A template changes its copy of a variable
+      debug: { msg: "{{ words.append('three') }}{{ words }}" }
+    - name: It is as it was
+      debug: { var: words }
+
+    - name: Create
+      k8s: &create
+        definition:
+          apiVersion: v1
+          kind: ConfigMap
+          metadata: "{{ labelled | combine({'name': 'plain'}) }}"
+          data: { text: '{{ text }}', accents: 'é ☃' }
+      register: created
+      notify: Handler
+    - name: Create again
+      k8s: *create
+    - name: Registered
+      debug: { msg: '{{ created.changed }} {{ created.result.data.text }}' }
+    - name: From a template, applied, with wait
+      kubernetes.core.k8s: { template: map.yml.j2, namespace: '{{ ns }}', apply: true, wait: true, wait_sleep: 1 }
+    - name: Check mode and diff
+      k8s:
+        definition: { apiVersion: v1, kind: ConfigMap, metadata: { name: plain, namespace: '{{ ns }}' }, data: { a: b } }
+      check_mode: true
+      diff: true
+    - name: No log, in a loop
+      k8s:
+        definition:
+          apiVersion: v1
+          kind: Secret
+          metadata: "{{ labelled | combine({'name': item}) }}"
+          stringData: { password: hunter2 }
+      loop: '{{ words }}'
+      no_log: true
+    - name: Environment [stock]
+      k8s:
+        definition: { apiVersion: v1, kind: ConfigMap, metadata: "{{ labelled | combine({'name': 'environment'}) }}" }
+      environment: { K8S_AUTH_VERIFY_SSL: 'true' }
+    - name: A wait that runs out
+      k8s_info: { kind: Pod, name: absent, namespace: '{{ ns }}', wait: true, wait_timeout: 1, wait_sleep: 1 }
+      ignore_errors: true
+    - name: Wrong arguments
+      k8s_info: { kind: ConfigMap, nmae: plain }
+      ignore_errors: true
+    - name: Refused by the server
+      k8s: { definition: { apiVersion: v1, kind: ConfigMap, metadata: { name: Not_Valid, namespace: '{{ ns }}' } } }
+      ignore_errors: true
+    - name: Lookup
+      debug: { msg: "{{ lookup('kubernetes.core.k8s', kind='ConfigMap', namespace=ns, resource_name='plain').data }}" }
+    - name: A CRD
+      k8s:
+        definition:
+          apiVersion: apiextensions.k8s.io/v1
+          kind: CustomResourceDefinition
+          metadata: { name: 'gears.{{ ns }}.example.com' }
+          spec:
+            group: '{{ ns }}.example.com'
+            scope: Namespaced
+            names: { kind: Gear, plural: gears }
+            versions: [{ name: v1, served: true, storage: true, schema: { openAPIV3Schema: { type: object } } }]
+      no_log: true
+    - name: Is served
+      shell: until kubectl get --raw /apis | grep -q {{ ns }} && kubectl get gears.{{ ns }}.example.com; do sleep 0.2; done >/dev/null 2>&1
+    - name: And found in the same run
+      k8s: { definition: { apiVersion: '{{ ns }}.example.com/v1', kind: Gear, metadata: { name: g, namespace: '{{ ns }}' } } }
+    - meta: flush_handlers
+
+    - name: Until
+      shell: echo x >> tries; wc -l < tries
+      register: tries
+      until: tries.stdout | int == 2
+      retries: 3
+      delay: 0
+    - name: A command's surroundings
+      shell: pwd; umask; cat; grep SigIgn /proc/self/status; echo oops >&2; exit 4
+      args: { chdir: files }
+      failed_when: false
+    - name: Do not carry over
+      command: pwd
+    - name: A command's environment [stock]
+      shell: echo $WORD
+      environment: { WORD: set }
+    - name: Async [stock]
+      command: echo later
+      async: 60
+      poll: 1
+      no_log: true
+    - name: Become [stock]
+      command: id -u
+      become: true
+      become_user: '{{ ansible_facts.user_id }}'
+    - name: Delegated to the same host
+      ping:
+      delegate_to: localhost
+    - name: Delegated to another [stock]
+      debug: { msg: there }
+      delegate_to: elsewhere
+    - name: Timeout [stock]
+      command: sleep 60
+      timeout: 1
+      ignore_errors: true
+
+    - name: Template
+      template: { src: map.yml.j2, dest: '{{ playbook_dir }}/rendered.yml', mode: '0640' }
+    - name: Stat
+      stat: { path: rendered.yml }
+    - name: Read variables
+      include_vars: { file: '{{ playbook_dir }}/rendered.yml', name: before }
+    - name: Rewrite them
+      lineinfile: { path: rendered.yml, regexp: '^kind', line: 'kind: Other' }
+    - name: Read them again
+      include_vars: { file: '{{ playbook_dir }}/rendered.yml', name: after }
+    - name: A warning
+      find: { paths: /nonexistent }
+    - name: Is not repeated
+      file: { path: made/deep, state: directory }
+    - name: A known module that raises
+      replace: { path: rendered.yml, regexp: '(' }
+      ignore_errors: true
+    - name: A user's module that raises or exits [stock]
+      crash: { how: '{{ item }}' }
+      loop: [raise, exit]
+      ignore_errors: true
+    - name: An undefined variable
+      debug: { msg: '{{ nowhere.to.be.found }}' }
+      ignore_errors: true
+
+    - name: A block's keywords are templated for each task
+      ignore_errors: '{{ lenient | default(true) }}'
+      block:
+        - name: Ignored
+          fail:
+        - name: Turn strict
+          set_fact: { lenient: false }
+        - name: Not ignored
+          command: 'false'
+      rescue:
+        - name: Rescue
+          debug: { msg: '{{ ansible_failed_task.name }} {{ ansible_failed_result.rc }}' }
+      always:
+        - name: Always, skipped
+          debug:
+          when: lenient
+    - name: Include, in a loop
+      include_tasks: included.yml
+      loop: '{{ words }}'
+      loop_control: { loop_var: word }
+    - name: Plugins that shadow known names
+      include_role: { name: shadows }

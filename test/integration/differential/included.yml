@@ -1,0 +1,2 @@
+- name: In an included file, for {{ word }}
+  set_fact: { seen: '{{ seen | default([]) + [word] }}' }

@@ -1,0 +1,17 @@
+- name: A module with a known name [stock]
+  slurp: { src: /etc/passwd }
+- name: An action with a known name [stock]
+  set_stats: { data: { a: 1 } }
+- name: A lookup with a known name, which keeps state [stock]
+  debug: { msg: "{{ lookup('first_found', item) }}" }
+  loop: [a, b]
+- name: Its state has gone [stock]
+  debug: { msg: "{{ lookup('first_found', 'c') }}" }
+- name: And so has its environment
+  debug: { msg: "[{{ lookup('env', 'LEFT_BY_A_LOOKUP') }}]" }
+- name: A filter that keeps state [stock]
+  copy: { content: '{{ ns | count_calls }}', dest: '{{ playbook_dir }}/counted' }
+- name: Its state has gone too [stock]
+  debug: { msg: '{{ ns | count_calls }}' }
+- name: A filter with a known name, in a template that is already compiled [stock]
+  debug: { msg: '{{ text | b64encode }}' }

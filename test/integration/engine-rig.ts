@@ -1,0 +1,93 @@
+import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import pino from 'pino';
+import { startEngine, type EngineOptions } from '../../functions/reconcile/ansible/engine.js';
+import type { Job, JobResult, TaskEvent } from '../../functions/reconcile/ansible/job.js';
+import { testPath, writeFiles, type Core, type Files } from '../harness/index.js';
+
+interface Scope {
+  after(cleanUp: () => unknown): void;
+}
+
+export interface Heard extends JobResult {
+  events: TaskEvent[];
+  output: string;
+  /** What the `debug` tasks printed. */
+  printed: string[];
+}
+
+export function jobFor(path: string, changes: Partial<Job> = {}): Omit<Job, 'onTask' | 'onOutput'> {
+  return {
+    id: 'test',
+    target: { type: path.endsWith('.yml') ? 'playbook' : 'role', path },
+    variables: [],
+    kubeconfig: '{}',
+    inventoryPath: '/tmp/ansible-operator/runner/engine.test/v1/Widget/north/w/inventory/hosts',
+    verbosity: 2,
+    args: [],
+    exposeCredential: false,
+    ...changes,
+  };
+}
+
+export function printedBy(events: TaskEvent[]): string[] {
+  return events.filter((e) => e.action.endsWith('debug') && e.status === 'ok').map((e) => e.message ?? '');
+}
+
+/** An engine in this process, in a folder that holds `files`. */
+export async function rig(scope: Scope, core: Core, files: Files, options: Partial<EngineOptions> = {}) {
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'soloist-engine-')));
+  writeFiles(dir, files);
+  const logged: string[] = [];
+  const place = { cwd: dir, env: { PATH: await testPath(core), HOME: dir, LANG: 'C.UTF-8', ...options.env } };
+  const engine = await startEngine({
+    isolation: 'exclusive',
+    engine: 'fast',
+    credentials: [],
+    hidden: [],
+    log: pino({}, { write: (line) => logged.push(JSON.parse(line).msg) }),
+    ...options,
+    ...place,
+    targets: (options.targets ?? []).map((target) => ({ ...target, path: join(dir, target.path) })),
+  }).catch((error: unknown) => {
+    rmSync(dir, { recursive: true });
+    throw error;
+  });
+  scope.after(async () => {
+    await engine.close();
+    rmSync(dir, { recursive: true });
+  });
+
+  async function run(
+    name: string,
+    changes: Partial<Job> = {},
+    signal = new AbortController().signal,
+  ): Promise<Heard> {
+    const events: TaskEvent[] = [];
+    const chunks: Buffer[] = [];
+    const onTask = (event: TaskEvent) => {
+      events.push(event);
+      changes.onTask?.(event);
+    };
+    const onOutput = changes.onOutput ?? ((chunk: Buffer) => void chunks.push(chunk));
+    const result = await engine.run({ ...jobFor(join(dir, name), changes), onTask, onOutput }, signal);
+    return { ...result, events, output: Buffer.concat(chunks).toString(), printed: printedBy(events) };
+  }
+  return { dir, engine, run, logged, place };
+}
+
+/** The living processes whose command line holds `text`. */
+export function processesWith(text: string): { pid: number; parent: number }[] {
+  return readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((pid) => {
+      try {
+        if (!readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').includes(text)) return [];
+        const parent = /^PPid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1];
+        return [{ pid: Number(pid), parent: Number(parent) }];
+      } catch {
+        return [];
+      }
+    });
+}

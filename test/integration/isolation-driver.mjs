@@ -1,0 +1,22 @@
+// An engine in a process of its own, so that it can be another user's, or be killed. Speaks over Node's IPC channel.
+import process from 'node:process';
+
+const [module, options] = [process.argv[2], JSON.parse(process.argv[3])];
+const { startEngine } = await import(module);
+const logged = [];
+const note = (...args) => logged.push(args.at(-1));
+const log = { info: note, warn: note };
+
+try {
+  const engine = await startEngine({ ...options, cwd: process.cwd(), env: process.env, log });
+  process.on('message', async (job) => {
+    const events = [];
+    const listeners = { onTask: (event) => events.push(event), onOutput: () => undefined };
+    const result = await engine.run({ ...job, ...listeners }, new globalThis.AbortController().signal);
+    process.send({ id: job.id, ...result, events });
+  });
+  process.on('disconnect', () => engine.close());
+  process.send({ isolation: engine.isolation, workDir: engine.workDir, logged });
+} catch (error) {
+  process.send({ error: error.message }, () => process.disconnect());
+}
