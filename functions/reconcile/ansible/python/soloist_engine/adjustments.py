@@ -1,5 +1,6 @@
 """What a job asks of single tasks: an address for metrics, and no waiting. Knows ansible-core 2.17 to 2.20."""
 
+import itertools
 import os
 import re
 import shlex
@@ -48,7 +49,7 @@ def _only_waits(name: str, args: dict[str, Any]) -> bool:
         return False
     verbs = [
         w
-        for before, w in zip(words, words[1:], strict=False)
+        for before, w in itertools.pairwise(words)
         if w[:1] != "-" and before not in _KUBECTL_FLAGS_WITH_VALUE
     ]
     return verbs[:1] == ["wait"] or verbs[:2] == ["rollout", "status"]

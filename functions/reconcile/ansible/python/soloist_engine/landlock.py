@@ -1,4 +1,4 @@
-"""Hides files under the `exclusive` level. Landlock only allows, so hiding a path is allowing all that lies beside it."""
+"""Hides files under the `exclusive` level. Landlock only allows, so to hide a path is to allow all beside it."""
 
 import os
 import stat
@@ -35,7 +35,7 @@ def hide(secrets: list[dict[str, Any]], own_folder: str) -> None:
 
 
 def mirror(folder: str, copy: str, hidden: set[str]) -> None:
-    """Fills `copy` with links to what `folder` holds. New files can be read there, as they cannot beside a hidden one."""
+    """Fills `copy` with links to what `folder` holds. New files are readable there, unlike beside a hidden one."""
     os.makedirs(copy, exist_ok=True)
     for path in _entries(folder):
         if path in hidden:

@@ -18,7 +18,7 @@ def survey(private: list[str], cwd: str) -> list[str]:
 
     An overlay fails to copy those up, so each run creates them in its upper layer beforehand.
     """
-    writable = []
+    writable: list[str] = []
     queue = deque([cwd, *private])
     while queue and len(writable) < _MOST_FOLDERS_SURVEYED:
         folder = queue.popleft()

@@ -142,7 +142,7 @@ class _Selector(selectors.PollSelector):
 
 
 def _spawn(*args: Any, preexec_fn: object = None, **kwargs: Any) -> Any:
-    """Without a `preexec_fn`, Python need not copy this large process. It sets a umask, which no known module asks for."""
+    """A `preexec_fn` makes Python copy this large process. It only sets a umask, which no known module asks for."""
     return subprocess.Popen(*args, **kwargs)
 
 

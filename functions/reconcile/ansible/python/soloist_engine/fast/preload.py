@@ -9,11 +9,13 @@ from typing import Any
 from ansible import constants
 from ansible.plugins import loader as loaders
 from ansible.utils.collection_loader._collection_finder import _AnsibleCollectionFinder
+from ansible.utils.display import Display
 
-from ..hooks import around
+from ..hooks import around, replaced
 from . import known, kubernetes_client, module_process
 
 _K8S = [f"kubernetes.core.{name}" for name in known.MODULES["kubernetes.core"]]
+_K8S_LOOKUP = "kubernetes.core.k8s"
 _PLUGINS = (
     (loaders.action_loader, [*known.ACTIONS, *_K8S]),
     (loaders.become_loader, ["runas", "su", "sudo"]),
@@ -21,7 +23,7 @@ _PLUGINS = (
     (loaders.callback_loader, ["default", "junit", "minimal", "oneline", "tree"]),
     (loaders.connection_loader, ["local", "paramiko_ssh", "psrp", "ssh", "winrm"]),
     (loaders.inventory_loader, ["host_list", "script", "auto", "yaml", "ini", "toml"]),
-    (loaders.lookup_loader, ["env", "file", "first_found", "items", "password", "template", "kubernetes.core.k8s"]),
+    (loaders.lookup_loader, ["env", "file", "first_found", "items", "password", "template"]),
     (loaders.shell_loader, ["cmd", "powershell", "sh"]),
     (loaders.strategy_loader, ["linear"]),
     (loaders.vars_loader, ["host_group_vars"]),
@@ -40,6 +42,7 @@ def load() -> None:
     for name in _IMPORTS:
         with contextlib.suppress(ImportError):
             importlib.import_module(name)
+    _load_k8s_lookup()
     for loader, names in _PLUGINS:
         for name in names:
             with contextlib.suppress(Exception):
@@ -56,6 +59,22 @@ def load() -> None:
         loaders.test_loader.get("failed")
     _yield_to_plugin_folders()
     _yield_to_adjacent_collections()
+
+
+def _load_k8s_lookup() -> None:
+    """Its imports can raise deprecation notices, which belong to the result of each task that uses it."""
+    notices: list[Any] = []
+    with contextlib.suppress(Exception), replaced(Display, deprecated=lambda _, *a, **k: notices.append((a, k))):
+        if known.collection_of(loaders.lookup_loader.find_plugin(_K8S_LOOKUP)):
+            loaders.lookup_loader.get(_K8S_LOOKUP, class_only=True)
+
+    @around(loaders.lookup_loader, "get_with_context")
+    def get(original: Any, *args: Any, **kwargs: Any) -> Any:
+        found = original(*args, **kwargs)
+        if getattr(found.object, "ansible_name", None) == _K8S_LOOKUP:
+            for positional, named in notices:
+                Display().deprecated(*positional, **named)
+        return found
 
 
 def _has_foreign_filters() -> bool:

@@ -44,7 +44,8 @@ class Shipped:
             budget -= len(text)
             found = [(text, "file")] if "/templates/" in path else _templates_in(self._parse(path, text), "value")
             for source, kind in found:
-                yield self._templates.prepare(source, kind)
+                self._templates.prepare(source, kind)
+                yield
 
     def _parse(self, path: str, text: str) -> Any:
         complaints: list[object] = []

@@ -107,7 +107,7 @@ class Templates:
 def _key(environment: Any, source: str, *details: Hashable) -> Hashable:
     context = known.TAGGED and "\\" in source and _TemplateCompileContext.current(optional=True)
     settings = tuple(getattr(environment, name) for name in _SETTINGS)
-    escapes = bool(context and context.escape_backslashes)  # type: ignore[union-attr]
+    escapes = bool(context and context.escape_backslashes)
     return source, details, type(environment), settings, escapes, tuple(environment.extensions)
 
 

@@ -49,6 +49,9 @@ class InlineWorker:
 
     def start(self) -> None:
         loader = self._strategy._loader
+        # Since 2.19 the controller keeps these from the programs it starts, and each worker opens its own.
+        for descriptor in range(3):
+            os.set_inheritable(descriptor, True)
         try:
             # A forked worker's additions to this cache end with it, so a file that is rewritten is read anew.
             with replaced(loader, _FILE_CACHE=dict(loader._FILE_CACHE)):
