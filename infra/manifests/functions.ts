@@ -1,0 +1,110 @@
+// For each watch, a Knative Service or a JobSink.
+import type { Watch } from '../../shared/watches/watch.js';
+import type { Deployment, Manifest } from './deployment.js';
+import { functionName, labelsOf, metadataOf } from './names.js';
+import { podSpec } from './pod.js';
+
+/** Knative's default for max-revision-timeout-seconds. */
+const LONGEST_REQUEST_S = 600;
+/** A pod has `timeoutSeconds` to stop, and Knative's own drain takes the first 30 s or so. */
+const SHUTDOWN_MARGIN_S = 60;
+const ANSWER_MARGIN_S = 20;
+/** Around the playbook: starting an instance, taking the lock, concluding. */
+const RUN_MARGIN_S = 30;
+const JOB_GRACE_S = 30;
+
+/** The longest `timeout` that a Service's request and shutdown both cover. */
+export const LONGEST_SERVICE_RUN_S = LONGEST_REQUEST_S - SHUTDOWN_MARGIN_S - RUN_MARGIN_S;
+/** Knative's default for container-concurrency-max-limit. */
+export const MAX_CONCURRENCY = 1000;
+
+export function functionFor(deployment: Deployment, watch: Watch): Manifest {
+  return watch.soloist.execution === 'job' ? jobSink(deployment, watch) : service(deployment, watch);
+}
+
+/** As `--kind` and `--sink-for` take it. The dot keeps a core kind apart from a namesake in another group. */
+export function kindFlag({ kind, group }: Watch): string {
+  return `${kind}.${group}`;
+}
+
+/**
+ * Knative fills an instance up to this before it starts another. An exclusive instance that claimed more would be
+ * sent events that it can only refuse, and its quick refusals would not count as load.
+ */
+export function runsPerInstance({ isolation }: Deployment, { soloist }: Watch): number {
+  return isolation === 'exclusive' ? 1 : soloist.concurrency;
+}
+
+/** Short of the cluster's domain, which we do not know. */
+export function addressOf(deployment: Deployment, watch: Watch): string {
+  const name = functionName(deployment, watch);
+  return watch.soloist.execution === 'job'
+    ? `http://job-sink.knative-eventing.svc/${deployment.namespace}/${name}`
+    : `http://${name}.${deployment.namespace}.svc`;
+}
+
+function service(deployment: Deployment, watch: Watch): Manifest {
+  const { minScale, maxScale, timeoutMs = Infinity } = watch.soloist;
+  const run = Math.min(Math.ceil(timeoutMs / 1000), LONGEST_SERVICE_RUN_S);
+  const timeoutSeconds = run + RUN_MARGIN_S + SHUTDOWN_MARGIN_S;
+  const concurrency = runsPerInstance(deployment, watch);
+  const metadata = metadataOf(deployment, functionName(deployment, watch), 'function');
+  const args = [
+    `--kind=${kindFlag(watch)}`,
+    `--concurrency=${concurrency}`,
+    `--request-timeout=${timeoutSeconds - ANSWER_MARGIN_S}s`,
+    `--graceful-shutdown-timeout=${timeoutSeconds - SHUTDOWN_MARGIN_S}s`,
+  ];
+  // With no period, Knative probes as fast as it can, which shortens a start from zero.
+  const container = { readinessProbe: { httpGet: { path: '/readyz' } } };
+  return {
+    apiVersion: 'serving.knative.dev/v1',
+    kind: 'Service',
+    metadata: {
+      ...metadata,
+      labels: { ...metadata.labels, 'networking.knative.dev/visibility': 'cluster-local' },
+    },
+    spec: {
+      template: {
+        metadata: {
+          labels: labelsOf(deployment, 'function'),
+          annotations: {
+            'autoscaling.knative.dev/min-scale': String(minScale),
+            'autoscaling.knative.dev/max-scale': String(maxScale),
+            // Keeps the activator in the path: it alone knows which instance is free.
+            'autoscaling.knative.dev/target-burst-capacity': '-1',
+          },
+        },
+        spec: {
+          containerConcurrency: concurrency,
+          timeoutSeconds,
+          responseStartTimeoutSeconds: timeoutSeconds,
+          ...podSpec(deployment, { subcommand: 'serve', args, container }),
+        },
+      },
+    },
+  };
+}
+
+/** The JobSink itself mounts the event and sets K_EVENT_PATH. */
+function jobSink(deployment: Deployment, watch: Watch): Manifest {
+  const metadata = { labels: labelsOf(deployment, 'job') };
+  const args = [`--kind=${kindFlag(watch)}`, `--graceful-shutdown-timeout=${JOB_GRACE_S}s`];
+  const pod = {
+    restartPolicy: 'Never',
+    terminationGracePeriodSeconds: JOB_GRACE_S + 15,
+    ...podSpec(deployment, { subcommand: 'once', args }),
+  };
+  return {
+    apiVersion: 'sinks.knative.dev/v1alpha1',
+    kind: 'JobSink',
+    metadata: metadataOf(deployment, functionName(deployment, watch), 'job'),
+    spec: {
+      job: {
+        metadata,
+        // A failed playbook exits 0. These retries are for an event that found the API server away or its lock held.
+        spec: { backoffLimit: 2, ttlSecondsAfterFinished: 600, template: { metadata, spec: pod } },
+      },
+    },
+  };
+}

@@ -1,0 +1,52 @@
+// Names and labels. Every name is a DNS-1035 label, which is what a Knative Service needs.
+import { createHash } from 'node:crypto';
+import type { Watch } from '../../shared/watches/watch.js';
+import type { Deployment, Manifest } from './deployment.js';
+
+const MAX_LENGTH = 63;
+
+type Operator = Pick<Deployment, 'name' | 'namespace'>;
+
+/** Text that is a label already stays. Anything else ends in a hash of `identity`, so that it stays distinct. */
+function label(text: string, identity: string[], alwaysHashed = false): string {
+  if (!alwaysHashed && text.length <= MAX_LENGTH && /^[a-z](?:[a-z\d-]*[a-z\d])?$/.test(text)) return text;
+  const hash = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 8);
+  const stem = text.replaceAll(/[^a-z\d]+/g, '-').replace(/^(?![a-z])/, 'x');
+  return `${stem.slice(0, MAX_LENGTH - hash.length - 1).replace(/-$/, '')}-${hash}`;
+}
+
+export function ownName({ name }: Operator, suffix?: string): string {
+  const text = suffix ? `${name}-${suffix}` : name;
+  return label(text, [text]);
+}
+
+/** For an object outside the operator's namespace, where its namesake from another namespace may have one too. */
+export function foreignName({ name, namespace }: Operator): string {
+  return label(`${name}-${namespace}`, [name, namespace], true);
+}
+
+export function functionName(deployment: Operator & { watches: Watch[] }, watch: Watch): string {
+  const kind = watch.kind.toLowerCase();
+  const shared = deployment.watches.some((other) => other !== watch && other.kind.toLowerCase() === kind);
+  return label(`${deployment.name}-${kind}`, [deployment.name, watch.group, watch.kind], shared);
+}
+
+/** Our own key, so that no selector of ours matches the pods of the operator that is being replaced. */
+export function selectorOf(operator: Operator, component?: string): Record<string, string> {
+  return {
+    'soloist.dev/deployment': ownName(operator),
+    ...(component && { 'app.kubernetes.io/component': component }),
+  };
+}
+
+export function labelsOf(operator: Operator, component?: string): Record<string, string> {
+  return { 'app.kubernetes.io/managed-by': 'soloist', ...selectorOf(operator, component) };
+}
+
+export function metadataOf(operator: Operator, name: string, component?: string): Manifest['metadata'] {
+  return { name, namespace: operator.namespace, labels: labelsOf(operator, component) };
+}
+
+export function accountName(deployment: Deployment): string {
+  return deployment.serviceAccount ?? ownName(deployment);
+}

@@ -1,0 +1,91 @@
+// What the pods of the source, the Services and the Jobs have in common. It keeps within the `restricted` Pod
+// Security level, and within what Knative's webhook accepts with no feature flag: so no pod-level securityContext.
+import { createHash } from 'node:crypto';
+import type { Deployment } from './deployment.js';
+import { accountName } from './names.js';
+
+export const PORT = 8080;
+/** Operators' images often set an entrypoint that ends in `run`, so ours is spelt out. */
+const COMMAND = ['/tini', '--', '/usr/local/bin/soloist'];
+/** The work folder is apart from /tmp, since Landlock can hide nothing in there. */
+const SCRATCH = { tmp: '/tmp', work: '/var/cache/soloist' };
+
+export interface Process {
+  subcommand: 'source' | 'serve' | 'once';
+  args: string[];
+  env?: Record<string, string>;
+  /** Further fields of the container. */
+  container?: Record<string, unknown>;
+}
+
+export function podSpec(deployment: Deployment, process: Process): Record<string, unknown> {
+  const { imagePullSecrets } = deployment;
+  return {
+    serviceAccountName: accountName(deployment),
+    // A Service called "ansible" or "soloist" would otherwise set variables that we read.
+    enableServiceLinks: false,
+    ...(imagePullSecrets.length > 0 && { imagePullSecrets: imagePullSecrets.map((name) => ({ name })) }),
+    containers: [container(deployment, process)],
+    volumes: Object.keys(SCRATCH).map((name) => ({ name, emptyDir: {} })),
+  };
+}
+
+/** What Soloist sets, and what was given. It is the same in every pod, since it is substituted into the watches. */
+export function environmentOf({
+  name,
+  watchNamespaces,
+  env,
+}: Pick<Deployment, 'name' | 'watchNamespaces' | 'env'>): Record<string, string> {
+  const given = Object.entries(env).sort(([a], [b]) => (a < b ? -1 : 1));
+  return { OPERATOR_NAME: name, WATCH_NAMESPACE: watchNamespaces.join(','), ...Object.fromEntries(given) };
+}
+
+function container(deployment: Deployment, process: Process): Record<string, unknown> {
+  const { image, namespace, isolation, envFrom, seccompProfile } = deployment;
+  const args = [
+    process.subcommand,
+    ...process.args,
+    `--lease-namespace=${namespace}`,
+    `--isolation=${isolation}`,
+    ...deployment.runFlags,
+  ];
+  const env = { ...environmentOf(deployment), SOLOIST_REVISION: revision(deployment), ...process.env };
+  return {
+    name: 'soloist',
+    image,
+    command: COMMAND,
+    args: args.map(literal),
+    env: Object.entries(env).map(([name, value]) => ({ name, value: literal(value) })),
+    ...(envFrom.length > 0 && {
+      envFrom: envFrom.map(({ kind, name }) => ({
+        [kind === 'secret' ? 'secretRef' : 'configMapRef']: { name },
+      })),
+    }),
+    resources: deployment.resources,
+    ...process.container,
+    securityContext: {
+      runAsNonRoot: true,
+      allowPrivilegeEscalation: false,
+      readOnlyRootFilesystem: !deployment.writableRoot,
+      capabilities: { drop: ['ALL'] },
+      seccompProfile: seccompProfile
+        ? { type: 'Localhost', localhostProfile: seccompProfile }
+        : { type: 'RuntimeDefault' },
+    },
+    volumeMounts: Object.entries(SCRATCH).map(([name, mountPath]) => ({ name, mountPath })),
+  };
+}
+
+/** What can change a run and is not among the operator's files. Scale, limits and logging do not. */
+function revision(deployment: Deployment): string {
+  const flags = deployment.runFlags.filter(
+    (flag) => !/^--(?:zap-|reconcile-period|run-logs-dir|ansible-(?:verbosity|log-events))/.test(flag),
+  );
+  const facts = [deployment.image, environmentOf(deployment), deployment.envFrom, flags];
+  return createHash('sha256').update(JSON.stringify(facts)).digest('hex').slice(0, 16);
+}
+
+/** The kubelet reads `$(NAME)` as a variable, and `$$` as `$`. */
+function literal(text: string): string {
+  return text.replaceAll(/\$(?=[$(])/g, () => '$$');
+}

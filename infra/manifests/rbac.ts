@@ -1,0 +1,93 @@
+// The rights that Soloist itself needs. What the playbooks do is for the operator's author to grant.
+import { leaseRights } from '../../shared/records/lease-store.js';
+import type { GroupVersionKind, Watch } from '../../shared/watches/watch.js';
+import type { Deployment, Manifest } from './deployment.js';
+import { accountName, foreignName, labelsOf, metadataOf, ownName } from './names.js';
+
+const RBAC = 'rbac.authorization.k8s.io';
+const READ = ['get', 'list', 'watch'];
+const EVERYWHERE = '';
+
+interface Grant {
+  namespace: string;
+  group: string;
+  resource: string;
+  verbs: string[];
+  name?: string;
+}
+
+export function rbac(deployment: Deployment): Manifest[] {
+  const grants: Grant[] = [
+    { ...leaseRights(deployment.namespace), namespace: deployment.namespace },
+    ...deployment.watches.flatMap((watch) => grantsFor(deployment, watch)),
+  ];
+  const account = { apiVersion: 'v1', kind: 'ServiceAccount' };
+  return [
+    ...(deployment.serviceAccount
+      ? []
+      : [{ ...account, metadata: metadataOf(deployment, accountName(deployment)) }]),
+    ...[...new Set(grants.map(({ namespace }) => namespace))].sort().flatMap((namespace) =>
+      roleAndBinding(
+        deployment,
+        namespace,
+        grants.filter((grant) => grant.namespace === namespace),
+      ),
+    ),
+  ];
+}
+
+function grantsFor(deployment: Deployment, watch: Watch): Grant[] {
+  const { watchNamespaces } = deployment;
+  const watched = watchNamespaces.length > 0 ? watchNamespaces : [EVERYWHERE];
+  const within = (namespaces: string[], grant: Omit<Grant, 'namespace'>): Grant[] =>
+    namespaces.map((namespace) => ({ ...grant, namespace }));
+  const on = (kind: GroupVersionKind, verbs: string[], subresource = ''): Grant[] => {
+    const { plural, namespaced } = deployment.resourceOf(kind);
+    const grant = { group: kind.group, resource: plural + subresource, verbs };
+    return within(namespaced ? watched : [EVERYWHERE], grant);
+  };
+  const { namespaced, hasStatus } = deployment.resourceOf(watch);
+  const { wakeOnStatus, wakeOnRead, serviceAccount: name } = watch.soloist;
+  const updates = watch.finalizer !== undefined || (watch.manageStatus && !hasStatus);
+  return [
+    ...on(watch, updates ? [...READ, 'update'] : READ),
+    ...(watch.manageStatus && hasStatus ? on(watch, ['update'], '/status') : []),
+    ...[...wakeOnStatus, ...wakeOnRead].flatMap((kind) => on(kind, READ)),
+    // Kubernetes keeps the Events of a cluster-scoped object in `default`.
+    ...within(namespaced ? watched : ['default'], { group: '', resource: 'events', verbs: ['create'] }),
+    ...(name
+      ? within(watched, { group: '', resource: 'serviceaccounts', verbs: ['impersonate'], name })
+      : []),
+  ];
+}
+
+function roleAndBinding(deployment: Deployment, namespace: string, grants: Grant[]): Manifest[] {
+  const kind = namespace === EVERYWHERE ? 'ClusterRole' : 'Role';
+  // Not the operator's bare name: the Role with its playbooks' rights often has that.
+  const name = namespace === deployment.namespace ? ownName(deployment, 'soloist') : foreignName(deployment);
+  const metadata = { name, ...(namespace && { namespace }), labels: labelsOf(deployment) };
+  return [
+    { apiVersion: `${RBAC}/v1`, kind, metadata, rules: rulesOf(grants) },
+    {
+      apiVersion: `${RBAC}/v1`,
+      kind: `${kind}Binding`,
+      metadata,
+      roleRef: { apiGroup: RBAC, kind, name },
+      subjects: [{ kind: 'ServiceAccount', name: accountName(deployment), namespace: deployment.namespace }],
+    },
+  ];
+}
+
+function rulesOf(grants: Grant[]): object[] {
+  const merged = new Map<string, Grant>();
+  for (const grant of grants) {
+    const key = [grant.group, grant.resource, grant.name].join(' ');
+    merged.set(key, { ...grant, verbs: [...new Set([...(merged.get(key)?.verbs ?? []), ...grant.verbs])] });
+  }
+  return [...merged.values()].map(({ group, resource, name, verbs }) => ({
+    apiGroups: [group],
+    resources: [resource],
+    ...(name && { resourceNames: [name] }),
+    verbs,
+  }));
+}

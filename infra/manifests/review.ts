@@ -1,0 +1,63 @@
+// What would keep a deployment from working, and what its author may not expect.
+import { UserError } from '../../shared/errors.js';
+import { stringifyExact } from '../../shared/kube/exact-json.js';
+import type { Watch } from '../../shared/watches/watch.js';
+import type { Deployment } from './deployment.js';
+import { LONGEST_SERVICE_RUN_S, MAX_CONCURRENCY, runsPerInstance } from './functions.js';
+
+/** A variable that was not given stays in a watch as `${NAME}`. */
+const PER_POD_VARIABLE = /\$\{(HOSTNAME|PORT|K_(?:SERVICE|CONFIGURATION|REVISION|SINK|EVENT_PATH))\}/;
+
+/** Throws for the first, and returns notes on the second. */
+export function review(deployment: Deployment): string[] {
+  for (const watch of deployment.watches) refuseUnworkable(deployment, watch);
+  const notes = deployment.watches.flatMap((watch) => notesOn(deployment, watch));
+  if (!/@|:(?!latest$)[^/]+$/.test(deployment.image)) {
+    notes.push(
+      `${deployment.image} may move, and a source and a function that pulled different builds refuse each other. Give a digest or a fixed tag.`,
+    );
+  }
+  if (deployment.isolation === 'namespaces' && !deployment.seccompProfile) {
+    notes.push(
+      'The default seccomp profile of most runtimes refuses namespaces, and the functions then do not start. Name one that allows them with --seccomp-profile.',
+    );
+  }
+  return notes;
+}
+
+function refuseUnworkable(deployment: Deployment, watch: Watch): void {
+  const { kind, soloist } = watch;
+  const variable = PER_POD_VARIABLE.exec(stringifyExact(watch))?.[1];
+  if (variable) {
+    throw new UserError(
+      `The watch of ${kind} uses $${variable}, which differs from pod to pod, so the source and the functions would never agree on a revision. Read it in the playbook, with lookup('env', '${variable}').`,
+    );
+  }
+  if (soloist.execution === 'service' && runsPerInstance(deployment, watch) > MAX_CONCURRENCY) {
+    throw new UserError(
+      `${kind} has concurrency ${soloist.concurrency}, and Knative accepts ${MAX_CONCURRENCY} at most. Lower it, and raise maxScale.`,
+    );
+  }
+  if (soloist.serviceAccount && !deployment.resourceOf(watch).namespaced) {
+    throw new UserError(
+      `${kind} is cluster-scoped, so there is no namespace in which to find the account ${soloist.serviceAccount}. Remove serviceAccount from its watch.`,
+    );
+  }
+}
+
+function notesOn(deployment: Deployment, watch: Watch): string[] {
+  const { execution, concurrency, maxScale, timeoutMs = 0 } = watch.soloist;
+  if (execution === 'job') return [];
+  const notes: string[] = [];
+  if (runsPerInstance(deployment, watch) < concurrency) {
+    notes.push(
+      `${watch.kind} has concurrency ${concurrency}, but a restricted pod takes one run at a time, so its Service is rendered with 1: ${maxScale} runs at most. Raise maxScale, or see --isolation.`,
+    );
+  }
+  if (timeoutMs > LONGEST_SERVICE_RUN_S * 1000) {
+    notes.push(
+      `${watch.kind} may run for over ${LONGEST_SERVICE_RUN_S} s, which Knative can cut short. Set execution: job in its watch.`,
+    );
+  }
+  return notes;
+}
