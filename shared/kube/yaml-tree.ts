@@ -1,6 +1,18 @@
 // The library parses; types, aliases and merges are resolved here, because none of its schemas is the one that
 // Kubernetes uses, and because messages need each value's place.
-import { isAlias, isMap, isScalar, isSeq, type Scalar, type YAMLMap } from 'yaml';
+import {
+  Composer,
+  Lexer,
+  Parser,
+  type CST,
+  type Document,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  type Scalar,
+  type YAMLMap,
+} from 'yaml';
 import { resolveScalar, scalarText, type ScalarValue } from './yaml-scalar.js';
 
 /** `size` and `depth` are measured with aliases expanded. */
@@ -37,14 +49,25 @@ export class YamlMistake extends Error {
   }
 }
 
-/** Parsing with these leaves every scalar as text. The library's own check of keys takes quadratic time. */
-export const PARSE_OPTIONS = {
-  schema: 'failsafe',
-  uniqueKeys: false,
-  prettyErrors: false,
-  resolveKnownTags: false,
-  merge: false,
-} as const;
+/** Parses each document when it is asked for, leaving every scalar as text. */
+export function documentsOf(text: string, maxDepth: number): Generator<Document.Parsed> {
+  // The library's own check for repeated keys takes quadratic time.
+  const options = { schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, merge: false };
+  return new Composer(options).compose(tokensOf(text, maxDepth));
+}
+
+/** Stops before the library recurses: a stack that overflows inside a regular expression ends the process. */
+function* tokensOf(text: string, maxDepth: number): Generator<CST.Token> {
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    yield* parser.next(lexeme);
+    // The stack also holds the document, and the scalar in hand.
+    if (parser.stack.length > maxDepth + 2) {
+      throw new YamlMistake(`nested more than ${maxDepth} levels deep`, parser.offset);
+    }
+  }
+  yield* parser.end();
+}
 
 export function treeOf(contents: unknown, options: TreeOptions): Tree {
   return new Builder(options).build(contents, 0, 0);

@@ -1,10 +1,9 @@
-import { CST, isScalar, Lexer, parseAllDocuments, type YAMLError } from 'yaml';
-import { PARSE_OPTIONS, treeOf, YamlMistake, type Tree } from '../kube/yaml-tree.js';
+import { isScalar, type Document, type YAMLError } from 'yaml';
+import { documentsOf, treeOf, YamlMistake, type Tree } from '../kube/yaml-tree.js';
 import type { Findings } from './findings.js';
 
 const MAX_DEPTH = 64;
 const MAX_SIZE = 4_000_000;
-const TOO_DEEP = `nested more than ${MAX_DEPTH} levels deep`;
 const INDENTATION =
   'line this up with its neighbours, and quote a value that holds ": " or begins with a sign';
 
@@ -20,9 +19,7 @@ const HINTS: Readonly<Record<string, string>> = {
 /** The file's YAML, or undefined if it is empty. Throws if it is not YAML. */
 export function readDocument(text: string, findings: Findings): Tree | undefined {
   try {
-    refuseDeepBrackets(text);
-    const documents = parseAllDocuments(text, PARSE_OPTIONS);
-    const [first, second] = documents.filter(({ contents }) => !(isScalar(contents) && !contents.source));
+    const [first, second] = nonEmptyDocuments(text);
     reportSyntax(first?.errors ?? [], findings);
     if (second) {
       findings.warn(
@@ -33,7 +30,6 @@ export function readDocument(text: string, findings: Findings): Tree | undefined
     if (first && !findings.failed) return treeOf(first.contents, treeOptions(findings));
   } catch (error) {
     if (error instanceof YamlMistake) findings.mistake(error.offset, error.message);
-    else if (error instanceof RangeError) findings.mistake(0, TOO_DEEP);
     else throw error;
   }
   if (findings.failed) throw findings.error();
@@ -53,19 +49,10 @@ function treeOptions(findings: Findings): Parameters<typeof treeOf>[1] {
   };
 }
 
-/** The parser would take seconds over a megabyte of opening brackets or dashes. */
-function refuseDeepBrackets(text: string): void {
-  let offset = 0;
-  let brackets = 0;
-  let dashes = 0;
-  for (const token of new Lexer().lex(text)) {
-    if (token === '[' || token === '{') brackets += 1;
-    else if (token === ']' || token === '}') brackets -= 1;
-    else if (token === '-' || token === '?') dashes += 1;
-    else if (token.endsWith('\n')) dashes = 0;
-    // Text may consist of one bracket, so this only catches what is far too deep; the tree counts exactly.
-    if (Math.max(brackets, dashes) > 16 * MAX_DEPTH) throw new YamlMistake(TOO_DEEP, offset);
-    if (token !== CST.SCALAR && token !== CST.DOCUMENT && token !== CST.FLOW_END) offset += token.length;
+function* nonEmptyDocuments(text: string): Generator<Document.Parsed> {
+  for (const document of documentsOf(text, MAX_DEPTH)) {
+    const { contents, errors } = document;
+    if (errors.length > 0 || !isScalar(contents) || contents.source) yield document;
   }
 }
 
@@ -79,6 +66,6 @@ function reportSyntax(errors: YAMLError[], findings: Findings): void {
     // The parser quotes the text it met, which may have come from the environment.
     const cause = message.replace(/: ".*$/s, '');
     const hint = HINTS[code] ? `; ${HINTS[code]}` : '';
-    findings.mistake(pos[0], code === 'RESOURCE_EXHAUSTION' ? TOO_DEEP : `not valid YAML: ${cause}${hint}`);
+    findings.mistake(pos[0], `not valid YAML: ${cause}${hint}`);
   }
 }

@@ -7,21 +7,28 @@ import type { VariableLayer } from './job.js';
 import { isReserved } from './reserved-variables.js';
 import { snakeCase, snakeCaseKeys } from './snake-case.js';
 
+const MAX_DEPTH = 200;
 const MAX_FIELDS = 10;
 const MAX_PATH = 200;
 
 /** The extra vars of a run. Throws a `UserError` for a resource nested too deeply to pass on. */
 export function variablesFor(watch: Watch, resource: KubeObject, finalizing: boolean): VariableLayer[] {
   const own = { ...watch.vars, ...(finalizing ? watch.finalizer?.vars : {}) };
-  try {
-    return [
-      { json: stringifyExact(resourceVariables(watch, resource)), trusted: !watch.markUnsafe },
-      { json: stringifyExact(own), trusted: true },
-    ];
-  } catch (error) {
-    if (!(error instanceof RangeError)) throw error;
-    throw new UserError('The resource is nested too deeply to pass to Ansible. Flatten its spec.', 1);
+  if (isTooDeep(resource)) {
+    throw new UserError(
+      `The resource is nested more than ${MAX_DEPTH} levels deep, too deep for Ansible. Flatten it.`,
+      1,
+    );
   }
+  return [
+    { json: stringifyExact(resourceVariables(watch, resource)), trusted: !watch.markUnsafe },
+    { json: stringifyExact(own), trusted: true },
+  ];
+}
+
+function isTooDeep(value: unknown, level = 0): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return level >= MAX_DEPTH || Object.values(value).some((item) => isTooDeep(item, level + 1));
 }
 
 function resourceVariables(watch: Watch, resource: KubeObject): Record<string, unknown> {

@@ -83,7 +83,8 @@ def locate(module: AnsibleModule, cluster: Cluster) -> str:
         module.fail_json(msg=f"{kind} has no status subresource; add 'subresources: {{status: {{}}}}' to its CRD")
     if not name or (resource["namespaced"] and not namespace):
         module.fail_json(msg=f"Give the {'namespace' if name else 'name'} of the {kind}")
-    return path_of(api_version, resource["name"], namespace if resource["namespaced"] else None, name)
+    path: str = path_of(api_version, resource["name"], namespace if resource["namespaced"] else None, name)
+    return path
 
 
 def write(cluster: Cluster, path: str, wanted: Json, params: Json) -> Json:
