@@ -60,7 +60,11 @@ export function documentsOf(text: string, maxDepth: number): Generator<Document.
 function* tokensOf(text: string, maxDepth: number): Generator<CST.Token> {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
-    yield* parser.next(lexeme);
+    for (const token of parser.next(lexeme)) {
+      yield token;
+      // The parser has left the document, and would make an error of every token that follows.
+      if (token.type === 'error') return;
+    }
     // The stack also holds the document, and the scalar in hand.
     if (parser.stack.length > maxDepth + 2) {
       throw new YamlMistake(`nested more than ${maxDepth} levels deep`, parser.offset);

@@ -8,7 +8,6 @@ const INDENTATION =
   'line this up with its neighbours, and quote a value that holds ": " or begins with a sign';
 
 const HINTS: Readonly<Record<string, string>> = {
-  TAB_AS_INDENT: 'indent with spaces',
   BAD_INDENT: INDENTATION,
   BLOCK_AS_IMPLICIT_KEY: INDENTATION,
   UNEXPECTED_TOKEN: INDENTATION,
@@ -20,7 +19,7 @@ const HINTS: Readonly<Record<string, string>> = {
 export function readDocument(text: string, findings: Findings): Tree | undefined {
   try {
     const [first, second] = nonEmptyDocuments(text);
-    reportSyntax(first?.errors ?? [], findings);
+    reportSyntax(first?.errors ?? [], text, findings);
     if (second) {
       findings.warn(
         second.range[0],
@@ -57,7 +56,7 @@ function* nonEmptyDocuments(text: string): Generator<Document.Parsed> {
 }
 
 /** One slip derails the parser for the lines after it, so only the first few are worth reading. */
-function reportSyntax(errors: YAMLError[], findings: Findings): void {
+function reportSyntax(errors: YAMLError[], text: string, findings: Findings): void {
   const lines = new Set<number>();
   for (const { code, message, pos } of errors.slice(0, 20)) {
     const line = findings.lineAt(pos[0]);
@@ -65,7 +64,15 @@ function reportSyntax(errors: YAMLError[], findings: Findings): void {
     lines.add(line);
     // The parser quotes the text it met, which may have come from the environment.
     const cause = message.replace(/: ".*$/s, '');
-    const hint = HINTS[code] ? `; ${HINTS[code]}` : '';
+    const advice = blankHint(text, pos[0]) ?? HINTS[code];
+    const hint = advice ? `; ${advice}` : '';
     findings.mistake(pos[0], `not valid YAML: ${cause}${hint}`);
   }
+}
+
+/** What an editor does not show. */
+function blankHint(text: string, offset: number): string | undefined {
+  const [line = ''] = text.slice(text.slice(0, offset).lastIndexOf('\n') + 1).split('\n', 1);
+  if (/^[ -]*\t/.test(line)) return 'indent with spaces, not tabs';
+  return line.includes('\u00a0') ? 'this line holds a no-break space; type an ordinary one' : undefined;
 }

@@ -29,6 +29,8 @@ test('what is not JSON, or would explode, is refused', () => {
   const bomb = Array.from({ length: 40 }, (_, at) => `- &a${at + 1} [*a${at}, *a${at}]`).join('\n');
   for (const yaml of [
     'a: [',
+    '[a]]',
+    ']',
     'a: .inf',
     '[a]: 1',
     '<<: 1',
