@@ -53,7 +53,7 @@ export class YamlMistake extends Error {
 export function documentsOf(text: string, maxDepth: number): Generator<Document.Parsed> {
   // The library's own check for repeated keys takes quadratic time.
   const options = { schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, merge: false };
-  return new Composer(options).compose(tokensOf(text, maxDepth));
+  return new Composer(options).compose(tokensOf(text, maxDepth), true, text.length);
 }
 
 /** Stops before the library recurses: a stack that overflows inside a regular expression ends the process. */

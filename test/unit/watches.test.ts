@@ -257,7 +257,7 @@ test('limits', (t) => {
     [`#${'x'.repeat(1024 * 1024)}`, /larger than 1 MiB/],
     [`${WIDGET}  vars: {a: ${'['.repeat(70)}${']'.repeat(70)}}`, /:5: nested more than 64/],
     [`\n${'['.repeat(1_000_000)}`, /:2: nested more than 64/],
-    [']'.repeat(1_000_000), /has 1 mistake/],
+    [']'.repeat(1_000_000), /:1: not valid YAML/],
     ['- '.repeat(400_000), /nested more than 64/],
     ['- a\n'.repeat(1001), /more than 1000 watches/],
     ['$BIG'.repeat(2000), /variables expand/],
