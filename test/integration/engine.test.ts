@@ -14,7 +14,9 @@ const COLLECTION = 'collections/ansible_collections';
 
 for (const core of ['oldest', 'newest'] as const) {
   const env = { ANSIBLE_GATHERING: 'explicit', ANSIBLE_COLLECTIONS_PATH: 'shelf/collections' };
-  const role = { [`shelf/${COLLECTION}/acme/tools/roles/greet/tasks/main.yml`]: '- debug: {var: role_name}\n' };
+  const role = {
+    [`shelf/${COLLECTION}/acme/tools/roles/greet/tasks/main.yml`]: '- debug: {var: role_name}\n',
+  };
   const { dir, engine, run, place } = await rig({ after }, core, role, { env });
   let serial = 0;
   const play = (tasks: string, changes?: Partial<Job>, signal?: AbortSignal) => {
@@ -147,9 +149,11 @@ for (const core of ['oldest', 'newest'] as const) {
       assert.deepEqual(posted, ['/given', '/own']);
     });
 
-    test("prefers a collection beside the playbook to the one it has loaded", async () => {
+    test('prefers a collection beside the playbook to the one it has loaded', async () => {
       writeFiles(dir, {
-        'own/play.yml': playbook('- kubernetes.core.k8s_info:\n  register: r\n- debug: {msg: "{{ r.whose }}"}\n'),
+        'own/play.yml': playbook(
+          '- kubernetes.core.k8s_info:\n  register: r\n- debug: {msg: "{{ r.whose }}"}\n',
+        ),
         [`own/${COLLECTION}/kubernetes/core/plugins/modules/k8s_info.py`]:
           'from ansible.module_utils.basic import AnsibleModule\nAnsibleModule({}).exit_json(whose="mine")\n',
       });
@@ -185,7 +189,8 @@ test("a run's environment leads to its own files and its own proxy", async (t) =
     SOLOIST_WORK_DIR: `deep/${'a'.repeat(100)}`,
   };
   const files = {
-    'inventory/hosts': 'localhost ansible_connection=local ansible_python_interpreter="{{ ansible_playbook_python }}"\n',
+    'inventory/hosts':
+      'localhost ansible_connection=local ansible_python_interpreter="{{ ansible_playbook_python }}"\n',
     'inventory/group_vars/all.yml': 'colour: teal\n',
     'play.yml': playbook(`
       - {shell: 'echo "[$K8S_AUTH_HOST] $NO_PROXY $(cat $K8S_AUTH_KUBECONFIG)"; echo $TMPDIR', register: r}
@@ -235,7 +240,14 @@ test('the Python of ansible-playbook is found behind each kind of launcher', asy
 });
 
 test('a missing or broken Ansible gets one message with the remedy', async (t) => {
-  const isRemedy = (pattern: RegExp) => (error: unknown) => error instanceof UserError && pattern.test(error.message);
-  await assert.rejects(describeAnsible({ cwd: '/', env: { PATH: '/nonexistent' } }), isRemedy(/Install ansible-core/));
-  await assert.rejects(rig(t, 'newest', { 'ansible.cfg': 'not ini\n' }), isRemedy(/does not start.*ansible-playbook --version/s));
+  const isRemedy = (pattern: RegExp) => (error: unknown) =>
+    error instanceof UserError && pattern.test(error.message);
+  await assert.rejects(
+    describeAnsible({ cwd: '/', env: { PATH: '/nonexistent' } }),
+    isRemedy(/Install ansible-core/),
+  );
+  await assert.rejects(
+    rig(t, 'newest', { 'ansible.cfg': 'not ini\n' }),
+    isRemedy(/does not start.*ansible-playbook --version/s),
+  );
 });

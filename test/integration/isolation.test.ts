@@ -52,7 +52,13 @@ async function start(t: TestContext, setup: Setup, existing?: Awaited<ReturnType
   const credentials = [join(dir, 'home/.kube/config'), join(dir, 'account/token')];
   const options = { isolation, engine: 'fast', targets: [], credentials, hidden: [join(dir, 'logs')] };
   const module = join(main!, '../../../functions/reconcile/ansible/engine.js');
-  const argv = [...(setup.through?.(dir) ?? []), node!, join(dir, 'driver.mjs'), module, JSON.stringify(options)];
+  const argv = [
+    ...(setup.through?.(dir) ?? []),
+    node!,
+    join(dir, 'driver.mjs'),
+    module,
+    JSON.stringify(options),
+  ];
   const env = { PATH: await testPath(), LANG: 'C.UTF-8', HOME: join(dir, 'home'), DIR: dir };
   const child = spawn(argv[0]!, argv.slice(1), {
     cwd: join(dir, 'project'),
@@ -74,7 +80,14 @@ async function start(t: TestContext, setup: Setup, existing?: Awaited<ReturnType
   }
   const shell = (script: string, changes: Partial<Job> = {}) =>
     run('shell.yml', { variables: [{ json: JSON.stringify({ script }), trusted: false }], ...changes });
-  return { ...(greeting as { isolation: string; workDir: string; logged: string[]; error?: string }), dir, own, child, run, shell };
+  return {
+    ...(greeting as { isolation: string; workDir: string; logged: string[]; error?: string }),
+    dir,
+    own,
+    child,
+    run,
+    shell,
+  };
 }
 
 const READ_SECRETS = 'cat ~/.kube/config $DIR/home/.kube/config $DIR/account/token $DIR/account/..data/token';
@@ -94,7 +107,10 @@ for (const { name, uid } of USERS) {
 
       await t.test('the credential is hidden, also once rotated, and its public parts are not', async () => {
         const script = `${READ_SECRETS} $DIR/logs/* 2>/dev/null; cat $DIR/account/namespace ~/shipped/deep/file`;
-        assert.equal(await shell(`umount -l $DIR/account ~/.kube/config 2>/dev/null; ${script}`), 'northshipped');
+        assert.equal(
+          await shell(`umount -l $DIR/account ~/.kube/config 2>/dev/null; ${script}`),
+          'northshipped',
+        );
         writeFiles(dir, { 'account/..2/token': 'SECRET', 'account/..2/namespace': 'north' });
         rmSync(join(dir, 'account/..data'));
         symlinkSync('..2', join(dir, 'account/..data'));
@@ -106,7 +122,7 @@ for (const { name, uid } of USERS) {
         const marker = `sleep 600.${child.pid}`;
         writeFiles(dir, {
           'project/litter.yml': playbook(`
-            - copy: {content: mine, dest: ~/copied}
+            - copy: {content: mine, dest: "${isolation === 'exclusive' ? '~' : `${dir}/home`}/copied"}
             - shell: mkdir -p ~/shipped/deep/new/locked; chmod 0 ~/shipped/deep/new; setsid ${marker} >/dev/null 2>&1 &
             - {command: ${marker}, async: 600, poll: 0}
             - debug: {msg: "{{ lookup('pipe', 'cat ~/copied') }}"}`),
@@ -159,9 +175,15 @@ test('where namespaces are refused, auto says why and falls back, and the named 
   const through = () => ['unshare', '--map-root-user', 'sh', '-c', REFUSE_NAMESPACES, '-'];
   const fallen = await start(t, { isolation: 'auto', through });
   assert.equal(fallen.isolation, 'exclusive');
-  assert.match(fallen.logged.join(), /since namespaces do not work here \(creating .*SOLOIST_DISPOSABLE_DIRS/);
+  assert.match(
+    fallen.logged.join(),
+    /since namespaces do not work here \(creating .*SOLOIST_DISPOSABLE_DIRS/,
+  );
   assert.equal(await fallen.shell('touch ~/shipped/left; echo ran'), 'ran');
-  assert.ok(existsSync(join(fallen.dir, 'home/shipped/left')), 'nothing is removed unless its folder is named');
+  assert.ok(
+    existsSync(join(fallen.dir, 'home/shipped/left')),
+    'nothing is removed unless its folder is named',
+  );
   const named = await start(t, { isolation: 'namespaces', through }, fallen.own);
   assert.match(named.error!, /does not work here.*--isolation exclusive/);
 });

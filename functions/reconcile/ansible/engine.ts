@@ -9,7 +9,7 @@ import { ForkServer } from './fork-server.js';
 import { pythonCommand, type Place } from './interpreter.js';
 import type { Engine, Isolation } from './job.js';
 import { chooseLevel, describeLevel } from './level.js';
-import { realPath, removeTree } from './paths.js';
+import { isWithin, realPath, removeTree } from './paths.js';
 import { Runs } from './runs.js';
 import { noteContents } from './sweep.js';
 import { createWorkDir, type WorkDir } from './work-dir.js';
@@ -76,7 +76,9 @@ async function assemble(
 
   const { visible } = confinement(false);
   const visibleCredentials = visible.filter((path) => !folders.includes(path));
-  const visibleFolders = visible.filter((path) => folders.includes(path));
+  const visibleFolders = visible.filter(
+    (path) => folders.includes(path) && (!workDir.roots.includes(path) || isWithin(workDir.path, path)),
+  );
   log[visibleCredentials.length > 0 ? 'warn' : 'info'](
     { isolation },
     describeLevel(level, { landlock, swept, visibleCredentials, visibleFolders }),

@@ -47,11 +47,7 @@ def _only_waits(name: str, args: dict[str, Any]) -> bool:
         return name in _ONLY_WAIT
     if any(word in (";", "&&", "&") for word in words):
         return False
-    verbs = [
-        w
-        for before, w in itertools.pairwise(words)
-        if w[:1] != "-" and before not in _KUBECTL_FLAGS_WITH_VALUE
-    ]
+    verbs = [w for before, w in itertools.pairwise(words) if w[:1] != "-" and before not in _KUBECTL_FLAGS_WITH_VALUE]
     return verbs[:1] == ["wait"] or verbs[:2] == ["rollout", "status"]
 
 

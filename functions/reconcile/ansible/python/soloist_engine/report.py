@@ -44,6 +44,13 @@ class Report(CallbackBase):  # type: ignore[misc]
                 manager._callback_plugins.append(self)
                 self._stats = manager._stats
 
+        # Since 2.19 a censored result keeps its error, which Ansible would print into the run's log.
+        @around(CallbackBase, "_handle_exception")
+        def handle(original: Any, callback: Any, result: Any, *args: Any, **kwargs: Any) -> None:
+            if "censored" in result:
+                result.pop("exception", None)
+            original(callback, result, *args, **kwargs)
+
     def stats(self) -> dict[str, int]:
         def total(name: str) -> int:
             return sum(getattr(self._stats, name, {}).values())
