@@ -10,7 +10,10 @@ const EXAMPLE = join(ROOT, 'examples/memcached');
 
 async function spawn(t: TestContext, argv: string[], env = {}) {
   const soloist = await Soloist.spawn(argv, { cwd: ROOT, env: { ...process.env, PATH: path, ...env } });
-  t.after(() => soloist.dispose());
+  t.after(() => {
+    if (!t.passed) console.log(soloist.stdout, soloist.describe());
+    return soloist.dispose();
+  });
   return soloist;
 }
 
