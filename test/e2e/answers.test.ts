@@ -99,6 +99,7 @@ test('a refused event starts no process', async (t) => {
   await operator.create('a');
   const { url } = soloist;
   const processes = descendantsOf(soloist.pid);
+  assert.notDeepEqual(processes, []);
   const headers = {
     'content-type': 'application/json',
     'ce-specversion': '1.0',

@@ -31,3 +31,8 @@ export function memoryOf(pid: number, field: 'VmHWM' | 'Pss'): number {
   const text = read(`/proc/${pid}/${field === 'Pss' ? 'smaps_rollup' : 'status'}`);
   return Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(text)?.[1] ?? 0) / 1024;
 }
+
+/** A zombie counts as ended: reaping it is up to its parent. */
+export function isAlive(pid: number): boolean {
+  return /^State:\s+[^Z\s]/m.test(read(`/proc/${pid}/status`));
+}
