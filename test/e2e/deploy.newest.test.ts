@@ -1,0 +1,318 @@
+// No Pod runs here, and so no Knative. The API server judges the manifests, and the test plays kubelet and Broker.
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { createServer, type IncomingMessage } from 'node:http';
+import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
+import { json } from 'node:stream/consumers';
+import { test, type TestContext } from 'node:test';
+import {
+  accessAs,
+  conditionOf,
+  crd,
+  createAccount,
+  eventually,
+  manifest,
+  ownersOf,
+  post,
+  ROOT,
+  sharedCluster,
+  type Obj,
+  type Operator,
+} from '../harness/index.js';
+import { objectsIn, podOf, processOf, workloadsIn } from '../harness/rendered.js';
+
+const KNATIVE_CRDS = join(ROOT, '../shared/knative-crds');
+const skip = !existsSync(KNATIVE_CRDS) && `Knative's CRDs are not in ${KNATIVE_CRDS}`;
+const RESTRICTED = { metadata: { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } } };
+const APPLY = ['apply', '--validate=strict', '--warnings-as-errors', '-f', '-'];
+const AWKWARD = [
+  'no',
+  '0o17',
+  '1e3',
+  '1_000',
+  '~',
+  '',
+  'a: b #c\n---\n',
+  '$(OPERATOR_NAME) $$ $x',
+  '\u0085\u007f\u2028é',
+];
+
+const cluster = await sharedCluster();
+if (!skip) {
+  await cluster.kubectl(['apply', '--server-side', '-f', KNATIVE_CRDS]);
+  await cluster.kubectl(['wait', '--for=condition=Established', '--timeout=120s', '-f', KNATIVE_CRDS]);
+}
+
+/** Without Knative's CRDs, the accounts and rights can still be applied. */
+async function apply(t: TestContext, operator: Operator, text: string): Promise<Obj[]> {
+  const objects = objectsIn(text);
+  const known = text.split(/^---\n/m).filter((part) => !skip || !/^apiVersion: \S+knative\.dev/m.test(part));
+  await operator.kubectl(['--namespace=', ...APPLY], known.join('---\n'));
+  t.after(async () => {
+    for (const { kind, metadata } of objects) {
+      if (/^(?:Cluster)?Role|^Namespace$/.test(kind))
+        await cluster.api
+          .in(metadata.namespace ?? '')
+          .delete(kind, metadata.name)
+          .catch(() => undefined);
+    }
+  });
+  for (const role of objects.filter(({ rules }) => rules)) await inForce(role, objects);
+  return objects;
+}
+
+async function inForce({ kind, metadata, rules: [rule] }: Obj, objects: Obj[]): Promise<void> {
+  const binding = objects.find(
+    (other) => other.kind === `${kind}Binding` && other.metadata.name === metadata.name,
+  );
+  const [{ name, namespace }] = binding!.subjects;
+  const spec = {
+    user: `system:serviceaccount:${namespace}:${name}`,
+    resourceAttributes: {
+      group: rule.apiGroups[0],
+      resource: rule.resources[0],
+      verb: rule.verbs[0],
+      namespace: metadata.namespace,
+    },
+  };
+  const reviews = '/apis/authorization.k8s.io/v1/subjectaccessreviews';
+  await eventually(
+    async () => (await cluster.api.request('POST', reviews, { spec })).status.allowed === true,
+  );
+}
+
+async function deploy(t: TestContext, operator: Operator, args: string[]): Promise<Obj[]> {
+  const { name, namespace } = operator;
+  const { code, stdout, stderr } = await operator.exec(
+    ['render', `--image=${name}:1`, '-n', namespace, ...args],
+    {
+      env: { KUBECONFIG: undefined },
+    },
+  );
+  assert.deepEqual([code, stderr], [0, '']);
+  return apply(t, operator, stdout);
+}
+
+/** A workload's command, environment and account. Only where it listens and sends is changed, to loopback. */
+async function launchOf(operator: Operator, workload: Obj, injected: Record<string, string> = {}) {
+  const { args, env } = processOf(workload);
+  const api = cluster.api.in(workload.metadata.namespace!);
+  const access = await accessAs(api, podOf(workload).spec.serviceAccountName);
+  return {
+    args: [...args, '--host=127.0.0.1'],
+    options: { access, env: { ...env, PORT: '0', ...injected }, cwd: operator.dir },
+  };
+}
+
+async function start(operator: Operator, workload: Obj, injected?: Record<string, string>) {
+  const { args, options } = await launchOf(operator, workload, injected);
+  return operator.start(args, options);
+}
+
+async function dryRun(kind: string, namespace: string, object: object): Promise<Obj> {
+  const path = await cluster.api.in(namespace).path(kind);
+  const body = { ...manifest(kind, ''), ...object, metadata: { generateName: 'dry-' } };
+  return cluster.api.request('POST', `${path}?dryRun=All&fieldValidation=Strict`, body);
+}
+
+function ofKind(objects: Obj[], kind: string): Obj {
+  return objects.find((object) => object.kind === kind)!;
+}
+
+async function refusals(namespace: string): Promise<string[]> {
+  const entries = await cluster.audit(`"username":"system:serviceaccount:${namespace}:`);
+  assert.ok(entries.length > 0);
+  return entries
+    .filter(({ responseStatus }) => responseStatus?.code === 403)
+    .map(({ verb, requestURI }) => `${verb} ${requestURI}`);
+}
+
+test('the API server takes every object strictly, and every pod as restricted', { skip }, async (t) => {
+  const watch = { group: '%GROUP%', version: 'v1', playbook: 'playbook.yml' };
+  const long = `B${'ackup'.repeat(11)}`;
+  const operator = await cluster.operator(t, {
+    install: false,
+    files: {
+      'watches.yaml': [
+        { ...watch, kind: 'Widget' },
+        { ...watch, kind: long, soloist: { execution: 'job' } },
+      ],
+    },
+  });
+  const { namespace, api } = operator;
+  await api.patch('Namespace', namespace, RESTRICTED);
+  const objects = await deploy(t, operator, [
+    ...[
+      '--resource=Widget=widgets',
+      `--resource=${long}=backups`,
+      '--env-from=secret/a',
+      '--env-from=configmap/b',
+    ],
+    ...[
+      '--limits=cpu=1,memory=1Gi',
+      '--image-pull-secret=c',
+      '--isolation=namespaces',
+      '--seccomp-profile=a.json',
+    ],
+    ...AWKWARD.map((text, index) => `--env=V${index}=${text}`),
+  ]);
+
+  for (const workload of workloadsIn(objects)) {
+    const live = await api.get(workload, workload.metadata.name);
+    const { env } = processOf(live);
+    assert.deepEqual(
+      AWKWARD.map((_, index) => env[`V${index}`]),
+      AWKWARD,
+    );
+    const { spec } = podOf(live);
+    // Knative's sidecar takes the probe over, and fills in its port.
+    if (live.kind === 'Service') spec.containers[0].readinessProbe.httpGet.port = 8080;
+    await dryRun('Pod', namespace, { spec });
+    delete spec.containers[0].securityContext.seccompProfile;
+    await assert.rejects(dryRun('Pod', namespace, { spec }), /violates PodSecurity/);
+  }
+  // This dry run is all that the JobSink's webhook does.
+  await dryRun('Job', namespace, ofKind(objects, 'JobSink').spec.job);
+  const misspelt = ofKind(objects, 'Service');
+  misspelt.spec.template.spec.timeoutSecond = 1;
+  await assert.rejects(operator.kubectl(APPLY, JSON.stringify(misspelt)), /timeoutSecond"/);
+});
+
+test('through a Broker, a Service and a Job reconcile on the rendered rights alone', async (t) => {
+  const watch = { group: '%GROUP%', version: 'v1', playbook: 'playbook.yml', vars: { tier: '${TIER}' } };
+  const soloist = { serviceAccount: 'tenant', wakeOnRead: [{ group: '', version: 'v1', kind: 'ConfigMap' }] };
+  const operator = await cluster.operator(t, {
+    tasks: `
+      - fail: {msg: asked to}
+        when: broken | default(false)
+      - k8s:
+          definition:
+            apiVersion: v1
+            kind: ConfigMap
+            metadata: {name: "{{ ansible_operator_meta.name }}", namespace: "{{ ansible_operator_meta.namespace }}"}
+            data: {tier: "{{ tier }}", note: "{{ lookup('env', 'NOTE') }}"}
+    `,
+    files: {
+      'watches.yaml': [
+        {
+          ...watch,
+          kind: 'Widget',
+          finalizer: { name: '%GROUP%/bye', vars: { bye: true } },
+          soloist: { ...soloist, maxRetries: 0 },
+        },
+        { ...watch, kind: 'Backup', soloist: { ...soloist, execution: 'job' } },
+      ],
+      'widget.yaml': crd('%GROUP%', 'Widget'),
+      'backup.yaml': crd('%GROUP%', 'Backup'),
+    },
+  });
+  const tenant = cluster.api.in(await operator.addNamespace('tenant'));
+  await createAccount(tenant, 'tenant', {
+    rules: [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'create', 'patch'] }],
+  });
+  const note = '$(OPERATOR_NAME) costs $$5';
+  const objects = await deploy(t, operator, [
+    `--watch-namespace=${tenant.namespace}`,
+    '--env=TIER=gold',
+    `--env=NOTE=${note}`,
+  ]);
+  const service = await start(operator, ofKind(objects, 'Service'));
+
+  const jobs: { code: number | null; stdout: string }[] = [];
+  async function route(request: IncomingMessage, data: unknown): Promise<void> {
+    const headers = Object.entries(request.headers).filter(([name]) => name.startsWith('ce-'));
+    const event: any = {
+      ...Object.fromEntries(headers.map(([name, value]) => [name.slice(3), value])),
+      data,
+    };
+    const trigger = objects.find(
+      ({ kind, spec }) =>
+        kind === 'Trigger' &&
+        Object.entries(spec.filter.attributes).every(([name, value]) => event[name] === value),
+    );
+    if (trigger!.spec.subscriber.ref.kind === 'Service')
+      return void (await post(
+        service.url,
+        { 'content-type': 'application/cloudevents+json' },
+        JSON.stringify(event),
+      ));
+    const folder = mkdtempSync(join(operator.dir, '../event-'));
+    writeFileSync(join(folder, 'event'), JSON.stringify(event));
+    const { args, options } = await launchOf(operator, ofKind(objects, 'JobSink'), { K_EVENT_PATH: folder });
+    jobs.push(await operator.exec(args, options));
+  }
+  const broker = createServer(async (request, response) => {
+    const data = await json(request);
+    response.writeHead(202).end();
+    await route(request, data).catch((error) => t.diagnostic(String(error)));
+  });
+  await new Promise<void>((resolve) => broker.listen(0, '127.0.0.1', resolve));
+  t.after(() => broker.close().closeAllConnections());
+  const K_SINK = `http://127.0.0.1:${(broker.address() as AddressInfo).port}`;
+  const source = await start(operator, ofKind(objects, 'Deployment'), { K_SINK });
+  await source.logged('became leader');
+
+  const { startupProbe, livenessProbe, readinessProbe } = podOf(ofKind(objects, 'Deployment')).spec
+    .containers[0];
+  for (const { httpGet } of [startupProbe, livenessProbe, readinessProbe])
+    assert.equal((await fetch(source.url + httpGet.path)).status, 200);
+  const { httpGet } = podOf(ofKind(objects, 'Service')).spec.containers[0].readinessProbe;
+  assert.equal((await fetch(service.url + httpGet.path)).status, 200);
+
+  for (const kind of ['Widget', 'Backup']) {
+    const type = { apiVersion: operator.apiVersion, kind };
+    const name = kind.toLowerCase();
+    await tenant.create(manifest(type, name));
+    await eventually(async () => conditionOf(await tenant.get(type, name), 'Successful')?.status === 'True');
+    const child = await tenant.get('ConfigMap', name);
+    assert.deepEqual([child.data, ownersOf(child)], [{ tier: 'gold', note }, [`${kind}/${name}`]]);
+  }
+  await eventually(() => jobs.some(({ code, stdout }) => code === 0 && stdout === 'succeeded\n'));
+
+  await tenant.patch(operator, 'widget', { spec: { broken: true } });
+  await eventually(async () => (await tenant.list('Event')).some(({ reason }) => reason === 'RunFailed'));
+  await tenant.patch(operator, 'widget', { spec: { broken: false } });
+  await tenant.delete(operator, 'widget');
+  await eventually(
+    async () => !(await tenant.find(operator, 'widget')) && (await operator.records()).length === 1,
+  );
+  assert.deepEqual(await refusals(operator.namespace), []);
+});
+
+test('kustomize builds knative/, and both examples reconcile on what it grants', async (t) => {
+  const built = execFileSync('kustomize', ['build', join(ROOT, 'knative')], { env: { PATH: cluster.path } });
+  for (const [example, child] of [
+    ['memcached', 'Deployment'],
+    ['optimization', 'Job'],
+  ] as const) {
+    const operator = await cluster.operator(t, { from: `examples/${example}` });
+    const namespace = `${operator.namespace}-ops`;
+    const [sample] = objectsIn(readFileSync(join(operator.dir, 'sample.yaml'), 'utf8'));
+    const [{ spec }] = objectsIn(readFileSync(join(ROOT, 'examples', example, 'crd.yaml'), 'utf8')) as [Obj];
+    // The cluster is shared, so the example moves to this test's group and namespace.
+    const text = String(built)
+      .split(/^---\n/m)
+      .filter((part) => new RegExp(`^  name: ${example}`, 'm').test(part))
+      .join('---\n')
+      .replaceAll(spec.group, operator.group)
+      .replaceAll(new RegExp(`(?<=name: |namespace[:=] ?)${example}$`, 'gm'), namespace);
+    const objects = await apply(t, operator, text);
+    await eventually(async () => (await cluster.api.in(namespace).list('Pod')).length === 1);
+
+    const service = await start(operator, ofKind(objects, 'Service'));
+    const { args, options } = await launchOf(operator, ofKind(objects, 'Deployment'));
+    const direct = args.some((arg) => arg.startsWith('--sink-for'));
+    await operator.start(
+      args.map((arg) => arg.replace(/http:.*/, service.url)),
+      { ...options, env: { ...options.env, K_SINK: direct ? undefined : service.url } },
+    );
+    await operator.create('a', sample!.spec);
+    await operator.reaches('a', 'Successful');
+    assert.deepEqual((await operator.api.list(child)).map(ownersOf), [[`${operator.kind}/a`]]);
+    await operator.delete('a');
+    await eventually(async () => !(await operator.api.find(operator, 'a')));
+    assert.deepEqual(await refusals(namespace), []);
+  }
+});
