@@ -65,7 +65,8 @@ test('dev says what is missing: the folder, its watches file, or micromamba', as
 
 test('the demo finds every owner right, and says that it completes the Jobs', async (t) => {
   const demo = await spawn(t, [process.execPath, 'dist/infra/demo/main.js']);
-  await demo.until(() => /opt-12/.test(demo.stdout));
+  // Each stage has its own deadline.
+  for (const stage of ['Creating', 'VERDICT']) await demo.until(() => demo.stdout.includes(stage), stage);
   assert.equal(await demo.exit(), 0, demo.stdout + demo.stderr);
   assert.equal(demo.stdout.match(/^(opt-\d+) +\1 +Optimization\/\1 +1 +\d+ +right$/gm)?.length, 12);
   assert.match(demo.stdout, /completes the Jobs itself/);
