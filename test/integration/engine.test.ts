@@ -70,6 +70,19 @@ for (const core of ['oldest', 'newest'] as const) {
       assert.equal(collected.events[0]?.task, 'acme.tools.greet : debug');
     });
 
+    test('lets no template change a variable for later tasks', async () => {
+      const heard = await play(`
+        - setup: {gather_subset: [min]}
+        - set_fact: {list: [1]}
+        - debug: {msg: "{{ item }}"}
+          loop:
+            - "{{ vars['list'].append(2) | string }}"
+        - debug: {msg: "{{ hostvars.localhost.list.append(3) }}{{ lookup('vars', 'list').append(4) }}x"}
+        - debug: {msg: "{{ ansible_facts.env.update(LEFT='yes') }}{{ ansible_env.update(LEFT='yes') }}x"}
+        - debug: {msg: "is {{ list }} {{ 'LEFT' in ansible_facts.env }} {{ 'LEFT' in ansible_env }}"}`);
+      assert.equal(heard.printed.at(-1), 'is [1] False False');
+    });
+
     test('fails for an unrescued task alone, and names it', async () => {
       const heard = await play(`
         - {fail: {msg: ignored}, ignore_errors: true}
@@ -219,6 +232,16 @@ test('nothing that the warm parent prepared goes stale, or is the same where it 
   assert.equal(new Set(runs.flatMap(({ printed }) => printed)).size, 9);
   writeFiles(dir, { 'role/tasks/main.yml': tasks('new') });
   assert.match((await run('role')).printed[0]!, /^new /);
+});
+
+test('a version of Ansible that the fast path does not know takes the stock path, and says so', async (t) => {
+  const files = {
+    'site/sitecustomize.py': 'import ansible.release\n\nansible.release.__version__ = "2.99.0"\n',
+    'play.yml': playbook('- debug:\n'),
+  };
+  const { run, logged } = await rig(t, 'newest', files, { env: { PYTHONPATH: 'site' } });
+  assert.deepEqual((await run('play.yml')).paths, { fast: 0, stock: 1 });
+  assert.match(logged.join(), /stock path: .* this is 2\.99/);
 });
 
 test('the Python of ansible-playbook is found behind each kind of launcher', async (t) => {

@@ -82,12 +82,14 @@
             group: '{{ ns }}.example.com'
             scope: Namespaced
             names: { kind: Gear, plural: gears }
-            versions: [{ name: v1, served: true, storage: true, schema: { openAPIV3Schema: { type: object } } }]
+            versions: [{ name: v1, served: true, storage: true, subresources: { status: {} }, schema: { openAPIV3Schema: { type: object, x-kubernetes-preserve-unknown-fields: true } } }]
       no_log: true
     - name: Is served
       shell: until kubectl get --raw /apis | grep -q {{ ns }} && kubectl get gears.{{ ns }}.example.com; do sleep 0.2; done >/dev/null 2>&1
     - name: And found in the same run
       k8s: { definition: { apiVersion: '{{ ns }}.example.com/v1', kind: Gear, metadata: { name: g, namespace: '{{ ns }}' } } }
+    - name: Its status
+      operator_sdk.util.k8s_status: { api_version: '{{ ns }}.example.com/v1', kind: Gear, name: g, namespace: '{{ ns }}', status: { teeth: 12 } }
     - meta: flush_handlers
 
     - name: Until

@@ -3,6 +3,7 @@
 import inspect
 import operator
 import sys
+from collections import deque
 from collections.abc import Iterator
 from types import FrameType, SimpleNamespace
 from typing import Any
@@ -22,18 +23,24 @@ def install() -> None:
         from ansible.module_utils._internal import _stack
 
         _stack._inspect = SimpleNamespace(**{**vars(inspect), "stack": _frames})
+    else:
+        _remember_facts("wrap_var", dict)
 
 
 def _remember_facts(function: str, lend: Any) -> None:
     """Each task's variables start from a cleaned deep copy of all facts, which change only by being replaced."""
-    last: dict[str, Any] = {"names": None}
+    recent: deque[tuple[list[str], list[Any], Any]] = deque(maxlen=4)
 
     @around(manager, function)
-    def remembered(original: Any, facts: dict[str, Any]) -> Any:
+    def remembered(original: Any, facts: Any) -> Any:
+        if not isinstance(facts, dict) or not facts:
+            return original(facts)
         names, values = list(facts), list(facts.values())
-        if names != last["names"] or not all(map(operator.is_, values, last["values"])):
-            last.update(names=names, values=values, result=original(facts))
-        return lend(last["result"])
+        for seen_names, seen_values, result in recent:
+            if names == seen_names and all(map(operator.is_, values, seen_values)):
+                return lend(result)
+        recent.append((names, values, result := original(facts)))
+        return lend(result)
 
 
 def _remember_jinja_own_filters() -> None:
