@@ -1,0 +1,42 @@
+import { groupOf, type KubeObject } from '../../../shared/kube/objects.js';
+import type { Address } from '../proxy/address.js';
+
+/** One object that the plan has touched. Without `before` it is created; without `after`, deleted. */
+export interface Planned {
+  address: Address;
+  before?: KubeObject;
+  after?: KubeObject;
+}
+
+/** The cluster as it would be: what differs from the real one, in the order in which it was first touched. */
+export class Overlay {
+  private readonly touched = new Map<string, Planned>();
+
+  get(address: Address): Planned | undefined {
+    return this.touched.get(keyOf(address));
+  }
+
+  set(address: Address, before: KubeObject | undefined, after: KubeObject | undefined): void {
+    const known = this.get(address);
+    this.touched.set(keyOf(address), { address: { ...address, subresource: undefined }, before: known ? known.before : before, after });
+  }
+
+  all(): Planned[] {
+    return [...this.touched.values()];
+  }
+
+  /** Those that a list at `address` is about. */
+  within({ apiVersion, plural, namespace }: Address): Planned[] {
+    return this.all().filter(
+      ({ address }) => groupOf(address.apiVersion) === groupOf(apiVersion) && address.plural === plural && (!namespace || address.namespace === namespace),
+    );
+  }
+
+  created(): KubeObject[] {
+    return this.all().flatMap(({ before, after }) => (!before && after ? [after] : []));
+  }
+}
+
+function keyOf({ apiVersion, plural, namespace, name }: Address): string {
+  return `${groupOf(apiVersion)}/${plural}/${namespace ?? ''}/${name}`;
+}

@@ -1,0 +1,47 @@
+import { Readable } from 'node:stream';
+import { UserError } from '../../../shared/errors.js';
+import { withQuery } from '../../../shared/kube/client.js';
+import type { Request, Response, Send } from '../../../shared/kube/transport.js';
+import { isReview, isWatch, parseAddress, queryOf, type Address } from '../proxy/address.js';
+import { refusal, type Reply } from '../proxy/reply.js';
+import { dryRunOnly } from './dry-run.js';
+import { Overlay } from './overlay.js';
+import { plannedRead } from './reads.js';
+import { PlannedWrite } from './writes.js';
+
+/** These reach a Pod, a Service or a Node, where there is no dry run. */
+const REACHING = ['exec', 'attach', 'portforward', 'proxy'];
+const REFUSED = 'a plan changes nothing, so exec, cp, attach, port-forward and proxy requests are refused.';
+
+/** Stands where the API server would, behind a run's proxy: writes are dry runs, and later reads see their results. */
+export class Planner {
+  readonly overlay = new Overlay();
+  private readonly upstream: Send;
+
+  constructor(send: Send) {
+    this.upstream = dryRunOnly(send);
+  }
+
+  readonly send: Send = async (request) => {
+    const address = parseAddress(request.path);
+    if (REACHING.includes(address?.subresource ?? '')) return streamed(refusal(403, REFUSED));
+    // Nothing will happen for a watch to see.
+    if (request.method === 'GET' && isWatch(request.path)) return this.upstream({ ...request, path: withQuery(request.path, { timeoutSeconds: '1' }) });
+    const reply = await (request.method === 'GET' ? plannedRead(this.upstream, this.overlay, request, address) : this.write(request, address));
+    return reply ? streamed(reply) : this.upstream(request);
+  };
+
+  upgrade(): Promise<never> {
+    return Promise.reject(new UserError(REFUSED));
+  }
+
+  private async write(request: Request, address: Address | undefined): Promise<Reply | undefined> {
+    if (!address) return request.method === 'HEAD' ? undefined : refusal(403, 'a plan sends no write that is not about an object.');
+    if (isReview(address) || queryOf(request.path).has('dryRun') || !Buffer.isBuffer(request.body)) return undefined;
+    return new PlannedWrite(this.upstream, this.overlay, { ...request, body: request.body }, address).perform();
+  }
+}
+
+function streamed({ status, headers, bytes }: Reply): Response {
+  return { status, headers, body: Readable.from([bytes]) };
+}

@@ -1,0 +1,60 @@
+// What the run records say of each resource.
+import { PAUSED } from '../../shared/contract/annotations.js';
+import { CONTEST_ROUNDS } from '../../shared/contract/due.js';
+import type { Run, RunRecord } from '../../shared/contract/record.js';
+import { identityOf, type Identity, type KubeObject } from '../../shared/kube/objects.js';
+import { freeAt, type Entry } from '../../shared/records/store.js';
+
+/** In the order in which they are listed. */
+const STATES = ['failing', 'looping', 'unfinished', 'running', 'paused', 'no record', 'ok'] as const;
+/** Longer than the longest pause between the rounds of a contest. */
+const LOOP_MS = 6 * 60_000;
+
+export interface History extends Identity {
+  state: (typeof STATES)[number];
+  /** Why it is in that state, where there is more to say. */
+  detail?: string;
+  failures: number;
+  /** When a retry or requeue_after is due. */
+  nextAt?: string;
+  /** Newest first. */
+  runs: (Omit<Run, 'startedAt' | 'outcome'> & { startedAt: string; outcome: string })[];
+}
+
+export function historyOf(resource: KubeObject, entry: Entry | undefined, now: number): History {
+  const record = entry?.record?.uid === resource.metadata.uid ? entry.record : undefined;
+  const running = freeAt(entry) > now;
+  const runs = (record?.runs ?? []).toReversed().map((run, index) => ({
+    ...run,
+    startedAt: new Date(run.startedAt).toISOString(),
+    outcome: run.outcome ?? (index === 0 && running ? 'running' : 'interrupted'),
+  }));
+  const paused = resource.metadata.annotations?.[PAUSED] === 'true';
+  const state = record ? stateOf(record, { running, paused }, now) : { state: paused ? ('paused' as const) : ('no record' as const) };
+  return { ...identityOf(resource), ...state, failures: record?.failures ?? 0, nextAt: record?.next && new Date(record.next.at).toISOString(), runs };
+}
+
+export function worstFirst(a: History, b: History): number {
+  const name = ({ namespace = '', kind, name }: History): string => `${namespace}/${kind}/${name}`;
+  return STATES.indexOf(a.state) - STATES.indexOf(b.state) || name(a).localeCompare(name(b));
+}
+
+function stateOf(record: RunRecord, { running, paused }: { running: boolean; paused: boolean }, now: number): Pick<History, 'state' | 'detail'> {
+  if (record.failures > 0) {
+    const task = record.runs.findLast(({ outcome }) => outcome === 'failed')?.failedTask;
+    return { state: 'failing', detail: `${record.failures} failed in a row${task ? `, at "${task}"` : ''}${paused ? '; paused' : ''}` };
+  }
+  const loop = paused ? undefined : loopOf(record, now);
+  if (loop) return { state: 'looping', detail: loop };
+  if (running || record.unfinished) return { state: running ? 'running' : 'unfinished' };
+  return { state: paused ? 'paused' : 'ok' };
+}
+
+function loopOf({ contest, concludedAt = 0, runs }: RunRecord, now: number): string | undefined {
+  if (contest && contest.rounds >= CONTEST_ROUNDS && now - concludedAt < LOOP_MS) {
+    const [, kind, , name] = contest.child.split('/');
+    return `${contest.rival} and the playbook keep undoing each other on ${kind} ${name}`;
+  }
+  const changes = runs.filter(({ cause, startedAt }) => / changed|: (?:deleted|replaced)$/.test(cause) && now - startedAt < LOOP_MS / 3);
+  return changes.length >= 10 ? 'ten changes in two minutes' : undefined;
+}
