@@ -14,7 +14,8 @@ import type { Situation } from './situation.js';
 import { taskLogger } from './task-log.js';
 import type { Tracker } from './tracker.js';
 
-export interface Play extends Pick<Situation, 'subject' | 'kind' | 'resource'> {
+export interface Play extends Pick<Situation, 'kind' | 'resource'> {
+  subject: Pick<Situation['subject'], 'watch' | 'verbosity'>;
   id: string;
   finalizing: boolean;
   engine: Engine;

@@ -5,7 +5,7 @@ import type { RunOptions } from '../../functions/reconcile/runtime.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { isNamespaceName } from '../../shared/kube/names.js';
 import { loadWatches } from '../../shared/watches/load.js';
-import type { Watch } from '../../shared/watches/watch.js';
+import type { GroupVersionKind, Watch } from '../../shared/watches/watch.js';
 import type { OperatorFlags } from './flags.js';
 
 export interface Configuration {
@@ -48,7 +48,7 @@ export function operatorName(flags: Pick<OperatorFlags, 'leaderElectionId'>, env
 }
 
 /** `Kind` or `Kind.group`, in any case. */
-export function isNamed({ kind, group }: Watch, name: string): boolean {
+export function isNamed({ kind, group }: GroupVersionKind, name: string): boolean {
   return [kind, `${kind}.${group}`].some((one) => one.toLowerCase() === name.toLowerCase());
 }
 
@@ -82,7 +82,7 @@ function chosen(watches: Watch[], kinds: string[] | undefined): Watch[] {
 }
 
 /** Every version of a kind shows the same objects, so watching two would run each resource twice. */
-function oneVersionEach(watches: Watch[], log: Pick<Logger, 'warn'>): Watch[] {
+export function oneVersionEach(watches: Watch[], log: { warn(message: string): void }): Watch[] {
   return watches.filter((watch) => {
     const first = watches.find(({ group, kind }) => group === watch.group && kind === watch.kind);
     if (first !== watch)

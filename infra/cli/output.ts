@@ -15,10 +15,18 @@ export function printable(text: string): string {
 }
 
 /** Aligned as kubectl does it. `colourOf` may pick a colour for a cell by its text. */
-export function table(rows: string[][], colourOf: (cell: string) => Colour | undefined = () => undefined): string {
+export function table(
+  rows: string[][],
+  colourOf: (cell: string) => Colour | undefined = () => undefined,
+): string {
   const cells = rows.map((row) => row.map(printable));
-  const widths = (cells[0] ?? []).map((_head, column) => cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0));
-  const line = (row: string[]): string => row.map((cell, column) => paint(colourOf(cell), cell) + ' '.repeat((widths[column] ?? 0) - cell.length)).join('   ');
+  const widths = (cells[0] ?? []).map((_head, column) =>
+    cells.reduce((width, row) => Math.max(width, row[column]?.length ?? 0), 0),
+  );
+  const line = (row: string[]): string =>
+    row
+      .map((cell, column) => paint(colourOf(cell), cell) + ' '.repeat((widths[column] ?? 0) - cell.length))
+      .join('   ');
   return cells.map((row) => `${line(row).trimEnd()}\n`).join('');
 }
 

@@ -1,6 +1,7 @@
 // Every command and its flags. A command's code is imported when it is called, so none pays for another's imports.
 import { Command } from 'commander';
 import {
+  ansibleFlags,
   clusterFlags,
   duration,
   operatorFlags,
@@ -12,6 +13,10 @@ import {
 } from './flags.js';
 import type { CheckFlags } from './check.js';
 import type { FireFlags } from './fire.js';
+import type { AuditFlags } from './audit.js';
+import type { PlanFlags } from './plan.js';
+import { addRender } from './render-flags.js';
+import type { RunsFlags } from './runs.js';
 import { version } from './version.js';
 
 export function buildProgram(argv: string[]): Command {
@@ -27,6 +32,8 @@ export function buildProgram(argv: string[]): Command {
 
   addOperatorCommands(command, argv);
   addToolCommands(command);
+  addRender(command);
+  addInspectingCommands(command);
   command('version', 'print the version', 'version').action(
     () => void process.stdout.write(`${version()}\n`),
   );
@@ -135,4 +142,48 @@ function addToolCommands(command: Define): void {
         return (await import('./dev.js')).dev(dir, args);
       }),
     );
+}
+
+function addInspectingCommands(command: Define): void {
+  clusterFlags(
+    command(
+      'runs [KIND/NAME...]',
+      "show a resource's last runs and their causes; without a name, every resource's state",
+      'runs memcached/cache -n shop',
+    ),
+  )
+    .option('-A, --all-namespaces', 'look in every namespace')
+    .option('--lease-namespace <name>', "the operator's namespace, if you may not list Leases everywhere")
+    .addOption(outputFlag(['table', 'json']))
+    .action(
+      exitWith(async (words: string[], flags: RunsFlags) => (await import('./runs.js')).runs(words, flags)),
+    );
+
+  ansibleFlags(
+    clusterFlags(
+      command(
+        'plan [KIND/NAME...]',
+        'show what a run would change, writing nothing; exit 1 if there are changes',
+        'plan -f cache.yaml -n shop',
+      ),
+    ),
+  )
+    .option('-f, --filename <file>', 'plan for this version of the resource, not yet applied; - is stdin')
+    .option('--verbose', 'log each task')
+    .addOption(outputFlag(['diff', 'json']))
+    .action(
+      exitWith(async (words: string[], flags: PlanFlags) => (await import('./plan.js')).plan(words, flags)),
+    );
+
+  clusterFlags(
+    command(
+      'audit',
+      'find wrong and duplicate owners, on any cluster; exit 1 if there are any',
+      'audit -n shop --fix',
+    ),
+  )
+    .option('-A, --all-namespaces', 'every namespace, and cluster-scoped objects')
+    .option('--fix', 'merge duplicate owner references')
+    .addOption(outputFlag(['table', 'json']))
+    .action(exitWith(async (flags: AuditFlags) => (await import('./audit.js')).audit(flags)));
 }

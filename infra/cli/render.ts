@@ -9,6 +9,7 @@ import { environmentOf } from '../manifests/pod.js';
 import { printManifests } from '../manifests/print.js';
 import { guessedResource, knownResource, type Resource } from '../manifests/resources.js';
 import { review } from '../manifests/review.js';
+import { isNamed, oneVersionEach } from './configuration.js';
 import type { RenderFlags } from './render-flags.js';
 import * as values from './render-values.js';
 
@@ -29,7 +30,7 @@ export function rendered(flags: RenderFlags, runFlags: string[]): { text: string
     checkPaths: false,
   });
   const notes = new Set(warnings);
-  const watches = oneVersionEach(all, notes);
+  const watches = oneVersionEach(all, { warn: (note) => notes.add(note) });
   const deployment = { ...given, watches, resourceOf: resourceFinder(flags, watches, notes) };
   for (const note of review(deployment)) notes.add(note);
   return { text: printManifests(manifestsOf(deployment)), notes: [...notes] };
@@ -60,18 +61,6 @@ function readFlags(flags: RenderFlags, runFlags: string[]): Omit<Deployment, 'wa
     writableRoot: flags.writableRoot ?? false,
     allowFrom: values.namespaceList('--allow-from', flags.allowFrom),
   };
-}
-
-/** As the source does, which would never send the later ones an event. */
-function oneVersionEach(watches: Watch[], notes: Set<string>): Watch[] {
-  return watches.filter((watch) => {
-    const first = watches.find(({ group, kind }) => group === watch.group && kind === watch.kind);
-    if (first !== watch)
-      notes.add(
-        `${watch.kind} is watched in ${first?.version}, so its watch in ${watch.version} is left out.`,
-      );
-    return first === watch;
-  });
 }
 
 /** --resource wins, then the CRDs beside the watches file. */
@@ -113,8 +102,4 @@ function readOverride(
     throw new UserError(`--resource ${name} names no kind of the watches file, which has ${known}.`);
   }
   return { name, resource: { plural, ...(scope && { namespaced: scope === 'namespaced' }) } };
-}
-
-function isNamed({ kind, group }: GroupVersionKind, name: string): boolean {
-  return [kind, `${kind}.${group}`].some((one) => one.toLowerCase() === name.toLowerCase());
 }

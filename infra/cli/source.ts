@@ -25,7 +25,9 @@ export async function source(flags: OperatorFlags): Promise<number> {
   const stop = stopSignal(log);
   const [ansible, store] = await Promise.all([describeAnsible(setting), openStore(setting)]);
   const capacityOf = ({ soloist }: Watch): number =>
-    flags.maxConcurrentReconciles ?? soloist.concurrency * (soloist.maxScale || UNLIMITED_SCALE);
+    flags.maxConcurrentReconciles ??
+    (flags.isolation === 'exclusive' && soloist.execution !== 'job' ? 1 : soloist.concurrency) *
+      (soloist.maxScale || UNLIMITED_SCALE);
   const operator = operatorOf(setting, store, ansible, capacityOf);
 
   let ready = false;

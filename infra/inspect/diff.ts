@@ -15,14 +15,21 @@ export interface Change extends Identity {
 export function changesOf(planned: Planned[], mask: (text: string) => string): Change[] {
   return planned.flatMap(({ before, after }): Change[] => {
     const object = after ?? before;
-    if (!object || (object.kind === 'Event' && /^(?:events\.k8s\.io\/)?v1$/.test(object.apiVersion))) return [];
+    if (!object || (object.kind === 'Event' && /^(?:events\.k8s\.io\/)?v1$/.test(object.apiVersion)))
+      return [];
     const [old, next] = [shown(before, after, 'before'), shown(after, before, 'after')];
     if (old === next) return [];
     const hunks = structuredPatch('', '', old, next, '', '', { context: 3 }).hunks.flatMap((hunk) => [
       `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
       ...hunk.lines,
     ]);
-    return [{ action: !before ? 'create' : after ? 'change' : 'delete', ...identityOf(object), diff: mask(hunks.join('\n')) }];
+    return [
+      {
+        action: !before ? 'create' : after ? 'change' : 'delete',
+        ...identityOf(object),
+        diff: mask(hunks.join('\n')),
+      },
+    ];
   });
 }
 
@@ -31,13 +38,25 @@ function shown(object: KubeObject | undefined, other: KubeObject | undefined, si
   const { name, namespace, labels, annotations = {}, finalizers, ownerReferences } = object.metadata;
   // That annotation repeats the whole object, a Secret's values included.
   const noted = Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED);
-  const metadata = { name, namespace, labels, annotations: noted.length > 0 ? Object.fromEntries(noted) : undefined, finalizers, ownerReferences };
-  const secret = object.apiVersion === 'v1' && object.kind === 'Secret' && { data: masked(object.data, other?.data, side), stringData: undefined };
+  const metadata = {
+    name,
+    namespace,
+    labels,
+    annotations: noted.length > 0 ? Object.fromEntries(noted) : undefined,
+    finalizers,
+    ownerReferences,
+  };
+  const secret = object.apiVersion === 'v1' &&
+    object.kind === 'Secret' && { data: masked(object.data, other?.data, side), stringData: undefined };
   const exact = (_key: unknown, value: unknown): unknown => {
     if (!(value instanceof ExactNumber)) return value;
     return /^-?\d+$/.test(value.text) ? BigInt(value.text) : Number(value.text);
   };
-  return stringify({ ...object, metadata, status: undefined, ...secret }, exact, { sortMapEntries: true, lineWidth: 0, aliasDuplicateObjects: false });
+  return stringify({ ...object, metadata, status: undefined, ...secret }, exact, {
+    sortMapEntries: true,
+    lineWidth: 0,
+    aliasDuplicateObjects: false,
+  });
 }
 
 function masked(data: unknown, other: unknown, side: string): unknown {

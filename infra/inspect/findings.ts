@@ -26,8 +26,17 @@ export class Auditor {
 
   async examine(object: Owned): Promise<Finding[]> {
     const { kind, metadata } = object;
-    const about = { apiVersion: kind.apiVersion, kind: kind.kind, namespace: metadata.namespace, name: metadata.name };
-    const found = [...(await this.duplicates(object)), ...(await this.misplaced(object)), ...this.swaps(object)];
+    const about = {
+      apiVersion: kind.apiVersion,
+      kind: kind.kind,
+      namespace: metadata.namespace,
+      name: metadata.name,
+    };
+    const found = [
+      ...(await this.duplicates(object)),
+      ...(await this.misplaced(object)),
+      ...this.swaps(object),
+    ];
     return found.map((finding) => ({ ...about, ...finding }));
   }
 
@@ -39,21 +48,41 @@ export class Auditor {
     const detail = repeated.map((owner) => `${nameOf(owner)} is listed ${times(owner)} times`).join(', ');
     if (!this.fixes) return [{ problem: 'duplicate-owner', detail }];
     const obstacle = await this.merge(object).catch((error: unknown) => messageOf(error));
-    return [{ problem: 'duplicate-owner', detail: `${detail}; ${obstacle ? `left alone: ${obstacle}` : 'merged'}`, fixed: !obstacle }];
+    return [
+      {
+        problem: 'duplicate-owner',
+        detail: `${detail}; ${obstacle ? `left alone: ${obstacle}` : 'merged'}`,
+        fixed: !obstacle,
+      },
+    ];
   }
 
   /** Returns why it was left alone, if it was. Any write makes the collector look at the object again. */
   private merge({ kind, metadata: { namespace, name, uid } }: Owned): Promise<string | undefined> {
     const path = pathOf(kind, namespace, name);
     return retryOnConflict(async () => {
-      const { ownerReferences: owners = [], resourceVersion, ...live } = (await this.kube.call('GET', path)).metadata;
+      const {
+        ownerReferences: owners = [],
+        resourceVersion,
+        ...live
+      } = (await this.kube.call('GET', path)).metadata;
       if (live.uid !== uid) return 'it was replaced meanwhile';
       const places = await Promise.all(owners.map((owner) => this.inventory.locate(owner, namespace)));
       const alive = owners.filter((_owner, index) => places[index]?.is === 'there');
       if (alive.length === 0) return 'no owner is known to exist, so a write could get it collected';
       // Mentions of one UID may disagree on its name or kind; the one that leads to the owner is kept.
-      const ownerReferences = mergeOwners(owners.map((owner) => ({ ...(alive.find((one) => one.uid === owner.uid) ?? owner), ...flagsOf(owner) })));
-      await this.kube.call('PATCH', path, { metadata: { uid, resourceVersion, ownerReferences } }, { contentType: 'application/merge-patch+json' });
+      const ownerReferences = mergeOwners(
+        owners.map((owner) => ({
+          ...(alive.find((one) => one.uid === owner.uid) ?? owner),
+          ...flagsOf(owner),
+        })),
+      );
+      await this.kube.call(
+        'PATCH',
+        path,
+        { metadata: { uid, resourceVersion, ownerReferences } },
+        { contentType: 'application/merge-patch+json' },
+      );
       return undefined;
     });
   }
@@ -62,11 +91,21 @@ export class Auditor {
     const { namespace, ownerReferences: owners = [] } = object.metadata;
     const findings: Omit<Finding, keyof Identity>[] = [];
     for (const owner of mergeOwners(owners)) {
-      const mentions = await Promise.all(owners.filter(({ uid }) => uid === owner.uid).map((one) => this.inventory.locate(one, namespace)));
+      const mentions = await Promise.all(
+        owners.filter(({ uid }) => uid === owner.uid).map((one) => this.inventory.locate(one, namespace)),
+      );
       const place = mentions.find(({ is }) => is !== 'gone');
       if (place?.is === 'unknown') this.unreadOwners.add(owner.kind);
-      if (place?.is === 'elsewhere') findings.push({ problem: 'owner-in-other-namespace', detail: `${nameOf(owner)} is in ${place.namespace}, where the garbage collector does not look` });
-      if (!place) findings.push({ problem: 'owner-gone', detail: `${nameOf(owner)} with UID ${owner.uid} does not exist` });
+      if (place?.is === 'elsewhere')
+        findings.push({
+          problem: 'owner-in-other-namespace',
+          detail: `${nameOf(owner)} is in ${place.namespace}, where the garbage collector does not look`,
+        });
+      if (!place)
+        findings.push({
+          problem: 'owner-gone',
+          detail: `${nameOf(owner)} with UID ${owner.uid} does not exist`,
+        });
     }
     return findings.length > 0 && (await this.isLeaving(object)) ? [] : findings;
   }
@@ -82,11 +121,15 @@ export class Auditor {
   }
 
   private swaps({ kind: own, metadata }: Owned): Omit<Finding, keyof Identity>[] {
-    const custom = (metadata.ownerReferences ?? []).filter(({ apiVersion }) => /\./.test(groupOf(apiVersion)) && !/\.k8s\.io\//.test(apiVersion));
+    const custom = (metadata.ownerReferences ?? []).filter(
+      ({ apiVersion }) => /\./.test(groupOf(apiVersion)) && !/\.k8s\.io\//.test(apiVersion),
+    );
     return [...new Set(custom.flatMap((owner) => this.inventory.kindOf(owner) ?? []))].flatMap((kind) => {
       // Its own name is among its owner's siblings.
       if (kind === own) return [];
-      const owners = [...new Set(custom.filter((owner) => this.inventory.kindOf(owner) === kind).map(({ name }) => name))];
+      const owners = [
+        ...new Set(custom.filter((owner) => this.inventory.kindOf(owner) === kind).map(({ name }) => name)),
+      ];
       const names = this.inventory.namesOf(kind, metadata.namespace);
       const siblings = { has: (name: string): boolean => owners.includes(name) || names.has(name) };
       const swap = suspectedSwap(metadata, kind.kind, owners, siblings);

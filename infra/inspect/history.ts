@@ -30,8 +30,16 @@ export function historyOf(resource: KubeObject, entry: Entry | undefined, now: n
     outcome: run.outcome ?? (index === 0 && running ? 'running' : 'interrupted'),
   }));
   const paused = resource.metadata.annotations?.[PAUSED] === 'true';
-  const state = record ? stateOf(record, { running, paused }, now) : { state: paused ? ('paused' as const) : ('no record' as const) };
-  return { ...identityOf(resource), ...state, failures: record?.failures ?? 0, nextAt: record?.next && new Date(record.next.at).toISOString(), runs };
+  const state = record
+    ? stateOf(record, { running, paused }, now)
+    : { state: paused ? ('paused' as const) : ('no record' as const) };
+  return {
+    ...identityOf(resource),
+    ...state,
+    failures: record?.failures ?? 0,
+    nextAt: record?.next && new Date(record.next.at).toISOString(),
+    runs,
+  };
 }
 
 export function worstFirst(a: History, b: History): number {
@@ -39,10 +47,17 @@ export function worstFirst(a: History, b: History): number {
   return STATES.indexOf(a.state) - STATES.indexOf(b.state) || name(a).localeCompare(name(b));
 }
 
-function stateOf(record: RunRecord, { running, paused }: { running: boolean; paused: boolean }, now: number): Pick<History, 'state' | 'detail'> {
+function stateOf(
+  record: RunRecord,
+  { running, paused }: { running: boolean; paused: boolean },
+  now: number,
+): Pick<History, 'state' | 'detail'> {
   if (record.failures > 0) {
     const task = record.runs.findLast(({ outcome }) => outcome === 'failed')?.failedTask;
-    return { state: 'failing', detail: `${record.failures} failed in a row${task ? `, at "${task}"` : ''}${paused ? '; paused' : ''}` };
+    return {
+      state: 'failing',
+      detail: `${record.failures} failed in a row${task ? `, at "${task}"` : ''}${paused ? '; paused' : ''}`,
+    };
   }
   const loop = paused ? undefined : loopOf(record, now);
   if (loop) return { state: 'looping', detail: loop };
@@ -55,6 +70,8 @@ function loopOf({ contest, concludedAt = 0, runs }: RunRecord, now: number): str
     const [, kind, , name] = contest.child.split('/');
     return `${contest.rival} and the playbook keep undoing each other on ${kind} ${name}`;
   }
-  const changes = runs.filter(({ cause, startedAt }) => / changed|: (?:deleted|replaced)$/.test(cause) && now - startedAt < LOOP_MS / 3);
+  const changes = runs.filter(
+    ({ cause, startedAt }) => / changed|: (?:deleted|replaced)$/.test(cause) && now - startedAt < LOOP_MS / 3,
+  );
   return changes.length >= 10 ? 'ten changes in two minutes' : undefined;
 }

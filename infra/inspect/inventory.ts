@@ -6,11 +6,15 @@ const METADATA = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=
 
 export interface Owned {
   kind: ApiKind;
-  metadata: Pick<Metadata, 'name' | 'namespace' | 'uid' | 'resourceVersion' | 'labels' | 'annotations' | 'ownerReferences'>;
+  metadata: Pick<
+    Metadata,
+    'name' | 'namespace' | 'uid' | 'resourceVersion' | 'labels' | 'annotations' | 'ownerReferences'
+  >;
 }
 
 /** Where an owner is, as the garbage collector would look for it. */
-export type Whereabouts = { is: 'there' | 'leaving' | 'gone' | 'unknown' } | { is: 'elsewhere'; namespace: string };
+export type Whereabouts =
+  { is: 'there' | 'leaving' | 'gone' | 'unknown' } | { is: 'elsewhere'; namespace: string };
 
 interface Seen {
   kind: ApiKind;
@@ -35,12 +39,30 @@ export class Inventory {
   ) {}
 
   async read(kind: ApiKind, namespace: string | undefined): Promise<void> {
-    await this.each(kind, namespace, ({ name, namespace, uid, resourceVersion, labels, annotations = {}, ownerReferences, deletionTimestamp }) => {
-      this.count++;
-      if (!ownerReferences?.length || deletionTimestamp) return;
-      const ours = Object.fromEntries(Object.entries(annotations).filter(([key]) => key.startsWith('soloist.dev/o')));
-      this.owned.push({ kind, metadata: { name, namespace, uid, resourceVersion, labels, annotations: ours, ownerReferences } });
-    });
+    await this.each(
+      kind,
+      namespace,
+      ({
+        name,
+        namespace,
+        uid,
+        resourceVersion,
+        labels,
+        annotations = {},
+        ownerReferences,
+        deletionTimestamp,
+      }) => {
+        this.count++;
+        if (!ownerReferences?.length || deletionTimestamp) return;
+        const ours = Object.fromEntries(
+          Object.entries(annotations).filter(([key]) => key.startsWith('soloist.dev/o')),
+        );
+        this.owned.push({
+          kind,
+          metadata: { name, namespace, uid, resourceVersion, labels, annotations: ours, ownerReferences },
+        });
+      },
+    );
   }
 
   kindOf({ apiVersion, kind }: OwnerReference): ApiKind | undefined {
@@ -56,7 +78,8 @@ export class Inventory {
     const kind = this.kindOf(reference);
     if (!kind) return { is: this.unavailable.includes(groupOf(reference.apiVersion)) ? 'unknown' : 'gone' };
     try {
-      if (!this.byUid.has(reference.uid) && (namespace || !kind.namespaced)) await this.fetch(kind, namespace, reference.name);
+      if (!this.byUid.has(reference.uid) && (namespace || !kind.namespaced))
+        await this.fetch(kind, namespace, reference.name);
     } catch (error) {
       if (error instanceof ApiError) return { is: 'unknown' };
       throw error;
@@ -71,7 +94,10 @@ export class Inventory {
   private async fetch(kind: ApiKind, namespace: string | undefined, name: string): Promise<void> {
     try {
       const path = pathOf(kind, kind.namespaced ? namespace : undefined, name);
-      this.note(kind, (await this.kube.call('GET', path, undefined, { accept: METADATA.replace('List', '') })).metadata);
+      this.note(
+        kind,
+        (await this.kube.call('GET', path, undefined, { accept: METADATA.replace('List', '') })).metadata,
+      );
     } catch (error) {
       if (!(error instanceof ApiError) || error.status !== 404) throw error;
     }
@@ -79,12 +105,17 @@ export class Inventory {
 
   /** Without the right to, an owner in another namespace is reported as gone, which is how the collector sees it. */
   private searchEverywhere(kind: ApiKind): Promise<unknown> {
-    const search = this.searches.get(kind) ?? this.each(kind, undefined, () => undefined).catch(() => undefined);
+    const search =
+      this.searches.get(kind) ?? this.each(kind, undefined, () => undefined).catch(() => undefined);
     this.searches.set(kind, search);
     return search;
   }
 
-  private async each(kind: ApiKind, namespace: string | undefined, visit: (metadata: Metadata) => void): Promise<void> {
+  private async each(
+    kind: ApiKind,
+    namespace: string | undefined,
+    visit: (metadata: Metadata) => void,
+  ): Promise<void> {
     const take = ({ metadata }: { metadata: Metadata }): void => {
       this.note(kind, metadata);
       visit(metadata);

@@ -61,6 +61,11 @@ export class LocalCluster {
     await this.scratch.remove();
   }
 
+  /** Nothing is collected or rolled out from then on. */
+  async stopControllers(): Promise<void> {
+    await this.#processes.get('kube-controller-manager')?.kill();
+  }
+
   async killApiServer(): Promise<void> {
     await this.#processes.get('kube-apiserver')?.kill();
   }

@@ -41,6 +41,8 @@ export function inputFiles(adminToken: string): Record<string, string> {
 
 export function etcdArgs(): string[] {
   return [
+    // This etcd cannot be asked for its progress, without which a watch that names no resourceVersion gets a 504.
+    '--experimental-watch-progress-notify-interval=1s',
     '--data-dir=etcd-data',
     `--listen-client-urls=${ETCD_URL}`,
     `--advertise-client-urls=${ETCD_URL}`,

@@ -68,7 +68,8 @@ function unreadable(path: string, error: unknown): string {
   return `Cannot read the watches file ${path}: ${messageOf(error)}`;
 }
 
-function decode(file: string, bytes: Buffer): string {
+/** As editors save it: UTF-8, or UTF-16 with a byte-order mark. */
+export function decode(file: string, bytes: Buffer): string {
   const mark = bytes.subarray(0, 2).toString('hex');
   if (mark === 'fffe') return new TextDecoder('utf-16le').decode(bytes);
   if (mark === 'feff' && bytes.length % 2 === 0) return new TextDecoder('utf-16le').decode(bytes.swap16());

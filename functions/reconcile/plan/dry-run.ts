@@ -12,7 +12,12 @@ export function dryRunOnly(send: Send): Send {
     const path = withQuery(request.path, { dryRun: 'All' });
     if (request.method !== 'DELETE') return send({ ...request, path });
     const body = Buffer.from(stringifyExact({ ...deleteOptions(request.body), dryRun: ['All'] }));
-    return send({ ...request, path, body, headers: { ...request.headers, 'content-type': 'application/json' } });
+    return send({
+      ...request,
+      path,
+      body,
+      headers: { ...request.headers, 'content-type': 'application/json' },
+    });
   };
 }
 

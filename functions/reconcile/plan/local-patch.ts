@@ -8,14 +8,17 @@ const MERGE_KEYS = ['uid', 'mountPath', 'devicePath', 'containerPort', 'port', '
 
 /** Exact for JSON and merge patches; a close guess for strategic merges and server-side applies. Throws if it does not apply. */
 export function patched(object: unknown, patch: unknown, contentType: string): unknown {
-  if (Array.isArray(patch)) return jsonPatch.applyPatch(parseExact(stringifyExact(object)), patch as Operation[], true).newDocument;
+  if (Array.isArray(patch))
+    return jsonPatch.applyPatch(parseExact(stringifyExact(object)), patch as Operation[], true).newDocument;
   return merged(object, patch, /strategic|apply/.test(contentType));
 }
 
 function merged(base: unknown, patch: unknown, strategic: boolean): unknown {
   if (strategic && Array.isArray(base) && Array.isArray(patch)) return mergedList(base, patch);
   if (!isMap(patch)) return patch;
-  const result = new Map(Object.entries(isMap(base) && !(strategic && patch.$patch === 'replace') ? base : {}));
+  const result = new Map(
+    Object.entries(isMap(base) && !(strategic && patch.$patch === 'replace') ? base : {}),
+  );
   for (const [key, value] of Object.entries(patch)) {
     if (strategic && /^\$(?:patch|retainKeys|setElementOrder|deleteFromPrimitiveList)/.test(key)) continue;
     if (value === null) result.delete(key);

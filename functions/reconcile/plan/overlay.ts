@@ -6,6 +6,8 @@ export interface Planned {
   address: Address;
   before?: KubeObject;
   after?: KubeObject;
+  /** `before` is taken as given, whatever the API server has. */
+  assumed?: boolean;
 }
 
 /** The cluster as it would be: what differs from the real one, in the order in which it was first touched. */
@@ -18,7 +20,16 @@ export class Overlay {
 
   set(address: Address, before: KubeObject | undefined, after: KubeObject | undefined): void {
     const known = this.get(address);
-    this.touched.set(keyOf(address), { address: { ...address, subresource: undefined }, before: known ? known.before : before, after });
+    this.touched.set(keyOf(address), {
+      ...known,
+      address: { ...address, subresource: undefined },
+      before: known ? known.before : before,
+      after,
+    });
+  }
+
+  assume(address: Address, object: KubeObject): void {
+    this.touched.set(keyOf(address), { address, before: object, after: object, assumed: true });
   }
 
   all(): Planned[] {
@@ -28,7 +39,10 @@ export class Overlay {
   /** Those that a list at `address` is about. */
   within({ apiVersion, plural, namespace }: Address): Planned[] {
     return this.all().filter(
-      ({ address }) => groupOf(address.apiVersion) === groupOf(apiVersion) && address.plural === plural && (!namespace || address.namespace === namespace),
+      ({ address }) =>
+        groupOf(address.apiVersion) === groupOf(apiVersion) &&
+        address.plural === plural &&
+        (!namespace || address.namespace === namespace),
     );
   }
 

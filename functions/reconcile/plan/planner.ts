@@ -26,8 +26,11 @@ export class Planner {
     const address = parseAddress(request.path);
     if (REACHING.includes(address?.subresource ?? '')) return streamed(refusal(403, REFUSED));
     // Nothing will happen for a watch to see.
-    if (request.method === 'GET' && isWatch(request.path)) return this.upstream({ ...request, path: withQuery(request.path, { timeoutSeconds: '1' }) });
-    const reply = await (request.method === 'GET' ? plannedRead(this.upstream, this.overlay, request, address) : this.write(request, address));
+    if (request.method === 'GET' && isWatch(request.path))
+      return this.upstream({ ...request, path: withQuery(request.path, { timeoutSeconds: '1' }) });
+    const reply = await (request.method === 'GET'
+      ? plannedRead(this.upstream, this.overlay, request, address)
+      : this.write(request, address));
     return reply ? streamed(reply) : this.upstream(request);
   };
 
@@ -36,9 +39,18 @@ export class Planner {
   }
 
   private async write(request: Request, address: Address | undefined): Promise<Reply | undefined> {
-    if (!address) return request.method === 'HEAD' ? undefined : refusal(403, 'a plan sends no write that is not about an object.');
-    if (isReview(address) || queryOf(request.path).has('dryRun') || !Buffer.isBuffer(request.body)) return undefined;
-    return new PlannedWrite(this.upstream, this.overlay, { ...request, body: request.body }, address).perform();
+    if (!address)
+      return request.method === 'HEAD'
+        ? undefined
+        : refusal(403, 'a plan sends no write that is not about an object.');
+    if (isReview(address) || queryOf(request.path).has('dryRun') || !Buffer.isBuffer(request.body))
+      return undefined;
+    return new PlannedWrite(
+      this.upstream,
+      this.overlay,
+      { ...request, body: request.body },
+      address,
+    ).perform();
   }
 }
 

@@ -13,31 +13,58 @@ export function notFound({ plural, name }: Address): Reply {
 
 export function scaleOf({ metadata: { name, namespace, uid, resourceVersion }, spec }: KubeObject): object {
   const replicas = isMap(spec) ? spec.replicas : undefined;
-  return { apiVersion: 'autoscaling/v1', kind: 'Scale', metadata: { name, namespace, uid, resourceVersion }, spec: { replicas }, status: { replicas: 0 } };
+  return {
+    apiVersion: 'autoscaling/v1',
+    kind: 'Scale',
+    metadata: { name, namespace, uid, resourceVersion },
+    spec: { replicas },
+    status: { replicas: 0 },
+  };
 }
 
 /** The answer to a read that the plan has a bearing on. Nothing, where the API server's own is right. */
-export async function plannedRead(send: Send, overlay: Overlay, request: Request, address: Address | undefined): Promise<Reply | undefined> {
-  const asJson = async (path: string): Promise<Reply> => replyOf(await send({ ...request, path, headers: { ...request.headers, accept: 'application/json' } }));
+export async function plannedRead(
+  send: Send,
+  overlay: Overlay,
+  request: Request,
+  address: Address | undefined,
+): Promise<Reply | undefined> {
+  const asJson = async (path: string): Promise<Reply> =>
+    replyOf(await send({ ...request, path, headers: { ...request.headers, accept: 'application/json' } }));
   const definitions = definitionsAmong(overlay.created());
   if (!address) {
     if (definitions.length === 0 || !request.path.startsWith('/api')) return undefined;
     const real = await asJson(request.path);
-    const document = withPlannedKinds(request.path, isOk(real) ? (valueOf(real) as DiscoveryDocument) : undefined, definitions);
+    const document = withPlannedKinds(
+      request.path,
+      isOk(real) ? (valueOf(real) as DiscoveryDocument) : undefined,
+      definitions,
+    );
     return document ? jsonReply(200, document) : real;
   }
   if (address.name) return plannedObject(overlay, address);
 
   const planned = overlay.within(address);
-  const newKind = definitions.find(({ group, names }) => address.apiVersion.startsWith(`${group}/`) && names.plural === address.plural);
+  const newKind = definitions.find(
+    ({ group, names }) => address.apiVersion.startsWith(`${group}/`) && names.plural === address.plural,
+  );
   if (planned.length === 0 && !newKind) return undefined;
-  const real = newKind ? jsonReply(200, { apiVersion: address.apiVersion, kind: `${newKind.names.kind}List`, metadata: {} }) : await asJson(withQuery(request.path, { limit: '0' }));
+  const real = newKind
+    ? jsonReply(200, { apiVersion: address.apiVersion, kind: `${newKind.names.kind}List`, metadata: {} })
+    : await asJson(withQuery(request.path, { limit: '0' }));
   if (!isOk(real)) return real;
   const list = valueOf(real) as object;
-  const untouched = objectsIn(list).filter(({ metadata: { namespace, name } }) => !overlay.get({ ...address, namespace, name }));
-  const added = planned.flatMap(({ after }) => (after && isSelected(after, queryOf(request.path)) ? [after] : []));
+  const untouched = objectsIn(list).filter(
+    ({ metadata: { namespace, name } }) => !overlay.get({ ...address, namespace, name }),
+  );
+  const added = planned.flatMap(({ after }) =>
+    after && isSelected(after, queryOf(request.path)) ? [after] : [],
+  );
   const order = ({ metadata }: KubeObject): string => `${metadata.namespace}/${metadata.name}`;
-  return jsonReply(200, { ...list, items: [...untouched, ...added].sort((a, b) => (order(a) < order(b) ? -1 : 1)) });
+  return jsonReply(200, {
+    ...list,
+    items: [...untouched, ...added].sort((a, b) => (order(a) < order(b) ? -1 : 1)),
+  });
 }
 
 function plannedObject(overlay: Overlay, address: Address): Reply | undefined {

@@ -5,7 +5,16 @@ import { isMap, type KubeObject } from '../../../shared/kube/objects.js';
 import type { Request, Send } from '../../../shared/kube/transport.js';
 import { objectPath, type Address } from '../proxy/address.js';
 import { readBody } from '../proxy/body.js';
-import { asObject, isOk, jsonReply, objectsIn, refusal, replyOf, valueOf, type Reply } from '../proxy/reply.js';
+import {
+  asObject,
+  isOk,
+  jsonReply,
+  objectsIn,
+  refusal,
+  replyOf,
+  valueOf,
+  type Reply,
+} from '../proxy/reply.js';
 import { patched } from './local-patch.js';
 import type { Overlay, Planned } from './overlay.js';
 import { notFound, plannedRead, scaleOf } from './reads.js';
@@ -35,11 +44,16 @@ export class PlannedWrite {
     if (method === 'DELETE' || subresource === 'eviction') return this.remove();
     if (subresource && subresource !== 'status' && subresource !== 'scale') return this.dryRun();
     const planned = this.overlay.get(this.address);
-    if (method === 'POST') return planned?.after ? refusal(409, `${this.address.plural} "${this.address.name}" already exists`) : this.create();
+    if (method === 'POST')
+      return planned?.after
+        ? refusal(409, `${this.address.plural} "${this.address.name}" already exists`)
+        : this.create();
     if (planned?.after) return this.rewrite(planned, planned.after);
     const before = planned ? undefined : await this.live();
     if (before) return this.update(before);
-    return !subresource && (!planned || this.contentType.includes('apply-patch')) ? this.create() : notFound(this.address);
+    return !subresource && (!planned || this.contentType.includes('apply-patch'))
+      ? this.create()
+      : notFound(this.address);
   }
 
   private async create(): Promise<Reply> {
@@ -47,11 +61,21 @@ export class PlannedWrite {
     const reply = await this.dryRun();
     const answered = isOk(reply) ? valueOf(reply) : undefined;
     const creates = this.request.method === 'POST' || this.contentType.includes('apply-patch');
-    const stoodIn = creates && (replaced ? isOk(reply) || reply.status === 409 : this.lacksOnlyPlanned(reply));
+    const stoodIn =
+      creates && (replaced ? isOk(reply) || reply.status === 409 : this.lacksOnlyPlanned(reply));
     const made = stoodIn ? this.value : answered;
     if (!isMap(made) || !isMap(made.metadata)) return reply;
     const name = (made.metadata.name ?? `${String(made.metadata.generateName)}planned`) as string;
-    const after = stored({ ...made, metadata: { uid: randomUUID(), ...made.metadata, name, namespace: this.address.namespace, resourceVersion: '1' } });
+    const after = stored({
+      ...made,
+      metadata: {
+        uid: randomUUID(),
+        ...made.metadata,
+        name,
+        namespace: this.address.namespace,
+        resourceVersion: '1',
+      },
+    });
     this.overlay.set({ ...this.address, name }, undefined, after);
     return jsonReply(201, after);
   }
@@ -60,26 +84,36 @@ export class PlannedWrite {
   private lacksOnlyPlanned({ status, bytes }: Reply): boolean {
     if (status !== 403 && status !== 404) return false;
     const definition = `${this.address.plural}.${this.address.apiVersion.split('/')[0]}`;
-    return this.overlay.created().some(({ metadata: { name } }) => name === definition || bytes.includes(`${name}\\" not found`));
+    return this.overlay
+      .created()
+      .some(({ metadata: { name } }) => name === definition || bytes.includes(`${name}\\" not found`));
   }
 
   private async update(before: KubeObject): Promise<Reply> {
     const reply = await this.dryRun();
     const answered = isOk(reply) ? asObject(valueOf(reply)) : undefined;
-    if (answered) this.overlay.set(this.address, before, this.address.subresource === 'scale' ? withReplicas(before, answered) : answered);
+    if (answered)
+      this.overlay.set(
+        this.address,
+        before,
+        this.address.subresource === 'scale' ? withReplicas(before, answered) : answered,
+      );
     return reply;
   }
 
   /** A second write to the same object: made here, and then put to the API server whole if it has the object. */
-  private async rewrite({ before }: Planned, current: KubeObject): Promise<Reply> {
+  private async rewrite({ before, assumed }: Planned, current: KubeObject): Promise<Reply> {
     let after: KubeObject;
     try {
       after = this.applied(current);
     } catch (error) {
-      return refusal(422, `the patch does not apply to the planned object: ${messageOf(error).split('\n')[0]}`);
+      return refusal(
+        422,
+        `the patch does not apply to the planned object: ${messageOf(error).split('\n')[0]}`,
+      );
     }
-    if (before?.metadata.uid === current.metadata.uid && !this.address.subresource) {
-      const whole = { ...after, metadata: { ...after.metadata, resourceVersion: undefined, managedFields: undefined } };
+    if (before?.metadata.uid === current.metadata.uid && !assumed && !this.address.subresource) {
+      const whole = { ...after, metadata: { ...after.metadata, managedFields: undefined } };
       const reply = await this.replace(whole);
       if (!isOk(reply)) return reply;
       after = { ...(asObject(valueOf(reply)) ?? after), status: current.status };
@@ -92,31 +126,57 @@ export class PlannedWrite {
     const { subresource } = this.address;
     if (this.value === undefined) throw new Error('it is neither JSON nor YAML');
     const base = subresource === 'scale' ? scaleOf(current) : current;
-    const result = (this.request.method === 'PUT' ? this.value : patched(base, this.value, this.contentType)) as KubeObject;
+    const result = (
+      this.request.method === 'PUT' ? this.value : patched(base, this.value, this.contentType)
+    ) as KubeObject;
     if (subresource === 'scale') return withReplicas(current, result);
     if (subresource === 'status') return { ...current, status: result.status };
     const { uid, resourceVersion, namespace, creationTimestamp } = current.metadata;
-    return stored({ ...result, metadata: { ...result.metadata, uid, resourceVersion, namespace, creationTimestamp } });
+    return stored({
+      ...result,
+      metadata: { ...result.metadata, uid, resourceVersion, namespace, creationTimestamp },
+    });
   }
 
   /** Custom kinds insist on the current resourceVersion. */
   private async replace(object: { metadata: object }): Promise<Reply> {
     const { resourceVersion } = (await this.live())?.metadata ?? {};
-    const body = Buffer.from(stringifyExact({ ...object, metadata: { ...object.metadata, resourceVersion } }));
-    const headers = { ...this.request.headers, accept: 'application/json', 'content-type': 'application/json' };
-    return replyOf(await this.send({ ...this.request, method: 'PUT', path: objectPath(this.address), headers, body }));
+    const body = Buffer.from(
+      stringifyExact({ ...object, metadata: { ...object.metadata, resourceVersion } }),
+    );
+    const headers = {
+      ...this.request.headers,
+      accept: 'application/json',
+      'content-type': 'application/json',
+    };
+    return replyOf(
+      await this.send({ ...this.request, method: 'PUT', path: objectPath(this.address), headers, body }),
+    );
   }
 
   private async remove(): Promise<Reply> {
-    const read = { ...this.request, method: 'GET', body: undefined, path: this.address.name ? objectPath(this.address) : this.request.path };
+    const read = {
+      ...this.request,
+      method: 'GET',
+      body: undefined,
+      path: this.address.name ? objectPath(this.address) : this.request.path,
+    };
     const address = { ...this.address, subresource: undefined };
     const found = (await plannedRead(this.send, this.overlay, read, address)) ?? (await this.get(read.path));
     if (found.status === 404) return found;
     const doomed = objectsIn(valueOf(found));
-    const onlyPlanned = this.address.name !== undefined && this.overlay.get(address) && !this.overlay.get(address)?.before;
-    const reply = onlyPlanned ? jsonReply(200, { apiVersion: 'v1', kind: 'Status', status: 'Success' }) : await this.dryRun();
+    const planned = this.overlay.get(address);
+    const onlyPlanned = planned && (!planned.before || planned.assumed);
+    const reply = onlyPlanned
+      ? jsonReply(200, { apiVersion: 'v1', kind: 'Status', status: 'Success' })
+      : await this.dryRun();
     if (!isOk(reply)) return reply;
-    for (const object of doomed) this.overlay.set({ ...address, namespace: object.metadata.namespace, name: object.metadata.name }, object, undefined);
+    for (const object of doomed)
+      this.overlay.set(
+        { ...address, namespace: object.metadata.namespace, name: object.metadata.name },
+        object,
+        undefined,
+      );
     return reply;
   }
 
@@ -126,7 +186,15 @@ export class PlannedWrite {
   }
 
   private async get(path: string): Promise<Reply> {
-    return replyOf(await this.send({ ...this.request, method: 'GET', path, body: undefined, headers: { ...this.request.headers, accept: 'application/json' } }));
+    return replyOf(
+      await this.send({
+        ...this.request,
+        method: 'GET',
+        path,
+        body: undefined,
+        headers: { ...this.request.headers, accept: 'application/json' },
+      }),
+    );
   }
 
   private async dryRun(): Promise<Reply> {
@@ -135,13 +203,18 @@ export class PlannedWrite {
 }
 
 function withReplicas(object: KubeObject, { spec }: KubeObject): KubeObject {
-  return { ...object, spec: { ...(object.spec as object), replicas: (spec as { replicas?: number }).replicas ?? 0 } };
+  return {
+    ...object,
+    spec: { ...(object.spec as object), replicas: (spec as { replicas?: number }).replicas ?? 0 },
+  };
 }
 
 /** What the API server would make of a Secret's `stringData`. */
 function stored(value: object): KubeObject {
   const { stringData, ...object } = value as KubeObject;
   if (object.kind !== 'Secret' || !isMap(stringData)) return value as KubeObject;
-  const encoded = Object.entries(stringData).map(([key, text]) => [key, Buffer.from(String(text)).toString('base64')] as const);
+  const encoded = Object.entries(stringData).map(
+    ([key, text]) => [key, Buffer.from(String(text)).toString('base64')] as const,
+  );
   return { ...object, data: { ...(object.data as object | undefined), ...Object.fromEntries(encoded) } };
 }

@@ -1,0 +1,135 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { manifest, sharedCluster, type Operator } from '../harness/index.js';
+
+const cluster = await sharedCluster();
+
+async function plan(operator: Operator, ...args: string[]) {
+  const { code, stdout, stderr } = await operator.exec(['plan', ...args, '-o', 'json']);
+  assert.ok(stdout, stderr);
+  const { changes, failure } = JSON.parse(stdout);
+  return {
+    code,
+    stdout,
+    stderr,
+    failure,
+    changes,
+    summary: changes.map(({ action, kind, name }: any) => `${action} ${kind} ${name}`),
+  };
+}
+
+async function realWritesSince(operator: Operator, since: string) {
+  const writes = (await operator.audit()).filter(
+    ({ verb, requestReceivedTimestamp: at }) => at > since && !['get', 'list', 'watch'].includes(verb),
+  );
+  assert.ok(writes.length > 0);
+  return writes
+    .filter(({ requestURI }) => !requestURI.includes('dryRun=All'))
+    .map(({ verb, requestURI }) => `${verb} ${requestURI}`);
+}
+
+test('plan shows what the memcached example would do, and writes nothing', async (t) => {
+  const operator = await cluster.operator(t, { from: 'examples/memcached' });
+  const file = (size: number) =>
+    operator.write({ 'edit.yaml': manifest(operator, 'cache', { spec: { size } }) });
+  file(1);
+  let since = new Date().toISOString();
+  const fresh = await plan(operator, '-f', 'edit.yaml');
+  assert.deepEqual(
+    [fresh.code, fresh.failure, fresh.changes.map(({ action, kind }: any) => `${action} ${kind}`).sort()],
+    [1, undefined, ['create ConfigMap', 'create Deployment', 'create Secret']],
+  );
+  assert.match(fresh.stderr, /outside the cluster/);
+  assert.deepEqual(
+    [await realWritesSince(operator, since), await operator.records(), await operator.api.list('Deployment')],
+    [[], [], []],
+  );
+
+  const soloist = await operator.start();
+  await operator.create('cache', { size: 1 });
+  await soloist.runs(1);
+  await soloist.stop();
+  since = new Date().toISOString();
+  const same = await operator.exec(['plan', 'memcached/cache', '-n', operator.namespace]);
+  assert.deepEqual([same.code, same.stdout], [0, 'No changes.\n']);
+  file(3);
+  const edited = await operator.exec(['plan', '-f', 'edit.yaml'], { env: { FORCE_COLOR: '1' } });
+  assert.equal(edited.code, 1);
+  assert.ok(edited.stdout.includes('\x1b[31m-  replicas: 1\x1b[39m\n\x1b[32m+  replicas: 3'), edited.stdout);
+  assert.match(edited.stdout, /Plan: 0 to create, 1 to change, 0 to delete/);
+  assert.deepEqual(await realWritesSince(operator, since), []);
+});
+
+test('later tasks see the planned objects, waits are skipped, Secrets are masked, and exec is refused', async (t) => {
+  const tasks = `
+    - k8s: {definition: {apiVersion: v1, kind: Namespace, metadata: {name: "%NAMESPACE%-new"}}}
+    - k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: inner, namespace: "%NAMESPACE%-new", labels: {tier: gold}}, data: {a: "1"}}}
+    - k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: inner, namespace: "%NAMESPACE%-new"}, data: {b: "2"}}}
+    - k8s: {definition: {apiVersion: v1, kind: Secret, metadata: {name: key, namespace: "%NAMESPACE%"}, stringData: {key: second-secret}}, apply: true}
+    - k8s: {definition: {apiVersion: v1, kind: Secret, metadata: {name: key, namespace: "%NAMESPACE%", labels: {again: "yes"}}}}
+    - k8s: {state: absent, kind: ConfigMap, name: old, namespace: "%NAMESPACE%", wait: true, delete_options: {propagationPolicy: Foreground}}
+    - command: kubectl delete configmap older
+    - k8s:
+        wait: true
+        wait_timeout: 3000
+        definition:
+          apiVersion: apps/v1
+          kind: Deployment
+          metadata: {name: web, namespace: "%NAMESPACE%"}
+          spec:
+            selector: {matchLabels: {app: web}}
+            template: {metadata: {labels: {app: web}}, spec: {containers: [{name: web, image: web, args: [second-secret]}]}}
+    - {k8s_info: {kind: Pod, namespace: "%NAMESPACE%", label_selectors: [app=web]}, register: pods, until: pods.resources | length > 0, retries: 300, delay: 10}
+    - k8s:
+        definition:
+          apiVersion: apiextensions.k8s.io/v1
+          kind: CustomResourceDefinition
+          metadata: {name: "things.new.%GROUP%"}
+          spec:
+            group: "new.%GROUP%"
+            scope: Namespaced
+            names: {kind: Thing, plural: things}
+            versions: [{name: v1, served: true, storage: true, schema: {openAPIV3Schema: {type: object}}}]
+    - k8s: {definition: {apiVersion: "new.%GROUP%/v1", kind: Thing, metadata: {name: one, namespace: "%NAMESPACE%"}}}
+    - {k8s_info: {kind: ConfigMap, namespace: "%NAMESPACE%-new", label_selectors: ["tier in (gold,tin)"]}, register: gold}
+    - {k8s_info: {kind: ConfigMap, namespace: "%NAMESPACE%", name: old}, register: old}
+    - assert: {that: ["gold.resources[0].data == {'a': '1', 'b': '2'}", "old.resources == []"]}
+    - {name: Exec, command: kubectl exec shell -- true}
+  `;
+  const operator = await cluster.operator(t, { tasks });
+  await operator.create('a');
+  await operator.api.create(manifest('Secret', 'key', { stringData: { key: 'first-secret' } }));
+  for (const name of ['old', 'older']) await operator.api.create(manifest('ConfigMap', name));
+  await operator.api.create(
+    manifest('Pod', 'shell', {
+      spec: { serviceAccountName: 'operator', containers: [{ name: 'c', image: 'c' }] },
+    }),
+  );
+  const state = async () =>
+    JSON.stringify(
+      await Promise.all(['Secret', 'ConfigMap', 'Deployment'].map((kind) => operator.api.list(kind))),
+    );
+  const [before, since] = [await state(), new Date().toISOString()];
+
+  const { code, stdout, stderr, summary, changes, failure } = await plan(operator, 'widget/a');
+  assert.deepEqual(
+    summary,
+    [
+      `create Namespace ${operator.namespace}-new`,
+      'create ConfigMap inner',
+      'change Secret key',
+      'delete ConfigMap old',
+      'delete ConfigMap older',
+      'create Deployment web',
+      `create CustomResourceDefinition things.new.${operator.group}`,
+      'create Thing one',
+    ],
+    stderr,
+  );
+  assert.deepEqual([code, failure.task], [1, 'Exec']);
+  assert.match(failure.message, /a plan changes nothing/);
+  assert.match(changes[2].diff, /- +key: "\*\*\* \(before\)"\n\+ +key: "\*\*\* \(after\)"[^]*\+ +again/);
+  for (const secret of ['first-secret', 'second-secret'])
+    for (const form of [secret, btoa(secret)]) assert.ok(!(stdout + stderr).includes(form), form);
+  assert.deepEqual([await realWritesSince(operator, since), await state()], [[], before]);
+});
