@@ -41,7 +41,7 @@ export class Kubelet {
 
   /** Registers a Node on loopback, named after the client's namespace, where its Pods will be. */
   static async start(scope: Scope, api: Api): Promise<Kubelet> {
-    const scratch = await scratchDir('tests/kubelet-');
+    const scratch = await scratchDir('tests/kubelet-', 0o700);
     const kubelet = new Kubelet(api, scratch.path);
     const server = await kubelet.#listen();
     scope.after(async () => {

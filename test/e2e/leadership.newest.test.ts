@@ -1,0 +1,89 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { Agent, request } from 'undici';
+import { createAccount, eventually, freePort, manifest, sharedCluster } from '../harness/index.js';
+import { succeeded } from '../harness/shown.js';
+
+const cluster = await sharedCluster();
+
+test('one replica leads, and hands over when it stops or dies', async (t) => {
+  const operator = await cluster.operator(t);
+  const { api } = operator;
+  const terms = [
+    '--leader-election-id=shop',
+    '--leader-elect-lease-duration=8s',
+    '--leader-elect-renew-deadline=6s',
+  ];
+  const holder = async () => (await api.get('Lease', 'shop')).spec.holderIdentity;
+  // One HOME, as in pods of one image: another environment would be another revision.
+  const start = (...flags: string[]) =>
+    operator.start(['run', ...flags, ...terms], { env: { HOME: operator.dir } });
+  const first = await start('--leader-elect');
+  await first.logged('became leader');
+  const standBy = await Promise.all([
+    start('--enable-leader-election'),
+    start('--leader-elect=true', `--leader-election-namespace=${operator.namespace}`),
+  ]);
+  const leaders = () => standBy.filter(({ logs }) => logs.some(({ msg }) => msg === 'became leader'));
+  await operator.create('a');
+  await succeeded(first);
+  assert.equal(leaders().length, 0);
+
+  const firstHolder = await holder();
+  assert.equal(await first.stop(), 0);
+  assert.notEqual(await holder(), firstHolder);
+  const second = await eventually(() => leaders()[0] ?? null);
+  await operator.create('b');
+  await succeeded(second);
+  assert.equal(leaders().length, 1);
+
+  await second.stop('SIGKILL');
+  await operator.create('c');
+  const third = standBy.find((replica) => replica !== second)!;
+  await third.exactly(1);
+  assert.deepEqual(
+    [first, second, third].map((replica) => replica.started().map(({ name }) => name)),
+    [['a'], ['b'], ['c']],
+  );
+});
+
+test('secure metrics are for those who may get /metrics', async (t) => {
+  const operator = await cluster.operator(t);
+  const { api, namespace } = operator;
+  const port = await freePort();
+  await operator.start([
+    'run',
+    `--metrics-addr=127.0.0.1:${port}`,
+    '--metrics-secure',
+    '--metrics-require-rbac',
+  ]);
+  const stranger = await createAccount(api, 'stranger', {});
+  const reader = await createAccount(api, 'reader', {});
+  const name = `${namespace}-reader`;
+  await api.create(
+    manifest('ClusterRole', name, { rules: [{ nonResourceURLs: ['/metrics'], verbs: ['get'] }] }),
+  );
+  await api.create(
+    manifest('ClusterRoleBinding', name, {
+      roleRef: { apiGroup: 'rbac.authorization.k8s.io', kind: 'ClusterRole', name },
+      subjects: [{ kind: 'ServiceAccount', name: 'reader', namespace }],
+    }),
+  );
+  // The certificate is made up at each start.
+  const dispatcher = new Agent({ connect: { rejectUnauthorized: false } });
+  const scrape = async (token?: string) => {
+    const headers = token ? { authorization: `Bearer ${token}` } : {};
+    const { statusCode, body } = await request(`https://127.0.0.1:${port}/metrics`, {
+      dispatcher,
+      headers,
+      reset: true,
+    });
+    return [statusCode, (await body.text()).includes('ansible_operator_build_info')];
+  };
+
+  await eventually(async () => assert.deepEqual(await scrape(reader.token), [200, true]));
+  assert.deepEqual(await scrape(), [401, false]);
+  assert.deepEqual(await scrape('made-up'), [401, false]);
+  assert.deepEqual(await scrape(stranger.token), [403, false]);
+  await assert.rejects(request(`http://127.0.0.1:${port}/metrics`));
+});
