@@ -32,6 +32,8 @@ async function demo(stage: Stage): Promise<number> {
     }
   };
   try {
+    await until('the operator to start', () => log.includes('"msg":"ready"'));
+    console.log(/"msg":"(Isolation: [^"]*)/.exec(log)?.[1] ?? '');
     if (!(await burst(stage.kubectl, until))) return 1;
     await complete(stage.kubectl, until);
     return 0;
