@@ -1,0 +1,39 @@
+// `npm run bench`, or `npm run bench -- latency burst` for some parts. Exits 1 if a target is missed.
+import { availableParallelism, cpus } from 'node:os';
+import { table } from '../../infra/cli/output.js';
+import { ownCluster } from '../harness/index.js';
+import type { Row } from './measures.js';
+import { endurance, memory } from './memory.js';
+import { source } from './source.js';
+import { burst, latency, longRole } from './speed.js';
+
+const PARTS = { latency, burst, role: longRole, memory, endurance, source };
+const wanted = process.argv.slice(2);
+const unknown = wanted.find((name) => !(name in PARTS));
+if (unknown) {
+  console.error(`There is no part "${unknown}". Choose from ${Object.keys(PARTS).join(', ')}.`);
+  process.exit(2);
+}
+
+const rows: Row[] = [];
+for (const [name, part] of Object.entries(PARTS)) {
+  if (wanted.length > 0 && !wanted.includes(name)) continue;
+  console.error(`Measuring ${name}...`);
+  const cleanUps: (() => unknown)[] = [];
+  const scope = { after: (cleanUp: () => unknown) => void cleanUps.unshift(cleanUp) };
+  try {
+    rows.push(...(await part(await ownCluster(scope), scope)));
+  } finally {
+    for (const cleanUp of cleanUps) await cleanUp();
+  }
+}
+
+console.log(`${availableParallelism()} cores of ${cpus()[0]?.model}, Node ${process.version}\n`);
+const verdict = ({ met }: Row) => (met === undefined ? '' : met ? 'met' : 'MISSED');
+console.log(
+  table([
+    ['MEASURE', 'FIGURE', 'TARGET', ''],
+    ...rows.map((row) => [row.measure, row.figure, row.target ?? '', verdict(row)]),
+  ]),
+);
+process.exit(rows.some(({ met }) => met === false) ? 1 : 0);

@@ -1,0 +1,47 @@
+import { descendantsOf, memoryOf } from '../harness/processes.js';
+
+export interface Row {
+  measure: string;
+  figure: string;
+  target?: string;
+  met?: boolean;
+}
+
+export function median(values: number[]): number {
+  return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)]!;
+}
+
+export async function timed(action: () => Promise<unknown>): Promise<number> {
+  const start = performance.now();
+  await action();
+  return performance.now() - start;
+}
+
+/** The median of `count` timings, after one that warms caches up. */
+export async function medianOf(count: number, time: (index: number) => Promise<number>): Promise<number> {
+  const times: number[] = [];
+  for (let index = 0; index <= count; index++) times.push(await time(index));
+  return median(times.slice(1));
+}
+
+export async function inParallel(count: number, atOnce: number, action: (index: number) => Promise<unknown>) {
+  let next = 0;
+  const worker = async () => {
+    while (next < count) await action(next++);
+  };
+  await Promise.all(Array.from({ length: atOnce }, worker));
+}
+
+/** MiB of PSS, of a process and all below it. */
+export function memoryOfAll(pid: number): number {
+  return [pid, ...descendantsOf(pid)].reduce((sum, one) => sum + memoryOf(one, 'Pss'), 0);
+}
+
+export function seconds(ms: number): string {
+  return `${(ms / 1000).toFixed(ms < 100 ? 3 : 2)} s`;
+}
+
+export function faster(measure: string, ours: number, plain: number, times: number): Row {
+  const figure = `${seconds(ours)} against ${seconds(plain)}: ${(plain / ours).toFixed(1)} times faster`;
+  return { measure, figure, target: `${times} times`, met: plain / ours >= times };
+}

@@ -1,0 +1,112 @@
+import assert from 'node:assert/strict';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { eventFor, sendEvent, type Scope, type TestCluster } from '../harness/index.js';
+import { replayFloor } from './floor.js';
+import { faster, inParallel, median, medianOf, seconds, timed, type Row } from './measures.js';
+import { Workload } from './workload.js';
+
+/** Between timed runs, so that none pays for the controllers' work on the one before. */
+const PAUSE_MS = 300;
+
+async function sideBySide(workload: Workload, prefix: string, env = {}) {
+  const plain = await medianOf(3, (index) => workload.plain(`${prefix}-plain${index}`, env));
+  const soloist = await workload.operator.start(['run'], { env });
+  const ours = await medianOf(15, (index) =>
+    sleep(PAUSE_MS).then(() => workload.reconcile(`${prefix}-${index}`)),
+  );
+  await soloist.stop();
+  return { plain, ours, runs: soloist.finished().slice(1) as any[] };
+}
+
+export async function latency(cluster: TestCluster, scope: Scope): Promise<Row[]> {
+  const workload = await Workload.create(cluster, scope);
+  const { plain, ours, runs } = await sideBySide(workload, 'facts');
+  const explicit = await sideBySide(await Workload.create(cluster, scope), 'explicit', {
+    ANSIBLE_GATHERING: 'explicit',
+  });
+  const floor = await replayFloor(workload);
+  const phases = Object.keys(runs[0].phases).map(
+    (phase) => [phase, median(runs.map((run) => run.phases[phase]))] as const,
+  );
+  const whole = median(runs.map(({ durationMs }) => durationMs));
+  const cold = await coldStart(workload);
+  return [
+    faster('from creation to Successful', ours, plain, 12),
+    faster('  the same, gathering no facts', explicit.ours, explicit.plain, 12),
+    { measure: `  floor: its ${floor.count} API requests alone`, figure: seconds(floor.ms) },
+    ...phases.map(([phase, ms]) => ({ measure: `  phase: ${phase}`, figure: seconds(ms) })),
+    {
+      measure: '  lock, conditions, proxy and record',
+      figure: seconds(whole - phases.reduce((sum, [, ms]) => sum + ms, 0)),
+    },
+    {
+      measure: '  tasks on the fast and the stock path',
+      figure: `${runs[0].tasks.fast} and ${runs[0].tasks.stock}`,
+    },
+    {
+      measure: 'serve, from start to first success',
+      figure: `${seconds(cold)}: ${(cold / plain).toFixed(2)} of a plain run`,
+      target: 'under 0.5',
+      met: cold < plain / 2,
+    },
+  ];
+}
+
+function coldStart({ operator }: Workload): Promise<number> {
+  return medianOf(5, async (index) => {
+    await operator.create(`cold${index}`);
+    const start = performance.now();
+    const soloist = await operator.spawn(['serve']);
+    while (!soloist.logs.some(({ msg }) => msg === 'ready')) {
+      assert.ok(performance.now() - start < 60_000, soloist.stderr);
+      await sleep(5);
+    }
+    assert.equal((await sendEvent(soloist.url, eventFor(operator, `cold${index}`))).outcome, 'succeeded');
+    const ms = performance.now() - start;
+    await soloist.stop();
+    return ms;
+  });
+}
+
+export async function burst(cluster: TestCluster, scope: Scope): Promise<Row[]> {
+  const workload = await Workload.create(cluster, scope);
+  await workload.plain('warm');
+  const plain = 10_000 / (await timed(() => inParallel(10, 2, (index) => workload.plain(`plain${index}`))));
+  await workload.operator.start();
+  await workload.reconcile('first');
+  const ours =
+    50_000 / (await timed(() => inParallel(50, 50, (index) => workload.reconcile(`burst${index}`))));
+  const figure = `${ours.toFixed(2)} against ${plain.toFixed(2)}: ${(ours / plain).toFixed(1)} times more`;
+  return [
+    { measure: 'resources a second, in a burst of 50', figure, target: '12 times', met: ours / plain >= 12 },
+  ];
+}
+
+export async function longRole(cluster: TestCluster, scope: Scope): Promise<Row[]> {
+  // Each of 30 rounds is five tasks, the included one counted.
+  const round = (index: number) => [
+    { set_fact: { [`value${index}`]: `{{ ansible_operator_meta.name | upper }}-{{ ${index} * 7 }}` } },
+    {
+      template: {
+        src: 'settings.j2',
+        dest: `{{ lookup('env', 'TMPDIR') }}/{{ ansible_operator_meta.name }}-${index}.conf`,
+        mode: '0600',
+      },
+      vars: { value: `{{ value${index} }}` },
+    },
+    { include_tasks: 'inner.yml', vars: { round: index } },
+    { debug: { msg: `{{ value${index} }} {{ inner }}` } },
+  ];
+  const files = {
+    'roles/long/tasks/main.yml': Array.from({ length: 30 }, (_, index) => round(index)).flat(),
+    'roles/long/tasks/inner.yml': [{ set_fact: { inner: '{{ round + 1 }}' } }],
+    'roles/long/templates/settings.j2':
+      '{% for line in range(5) %}\nkey{{ line }} = {{ value }}\n{% endfor %}\n',
+  };
+  const workload = await Workload.create(cluster, scope, { watch: { role: 'long' }, files }, 'long');
+  const plain = await medianOf(1, (index) => workload.plain(`plain${index}`));
+  await workload.operator.start();
+  return [
+    faster('a role of 150 tasks', await medianOf(5, (index) => workload.reconcile(`long${index}`)), plain, 4),
+  ];
+}
