@@ -83,7 +83,7 @@ test('conditions, retries and periods', async (t) => {
     assert.equal(conditionOf(running!, 'Successful'), undefined);
     assert.deepEqual(stateOf(first!, 'Running'), ['True', 'Successful', 'Awaiting next reconciliation']);
     assert.deepEqual(stateOf(first!, 'Successful'), ['True', 'Successful', 'Last reconciliation succeeded']);
-    const { completion, ...counts } = conditionOf(first!, 'Running')?.ansibleResult;
+    const { completion, ...counts } = conditionOf(first!, 'Running')!.ansibleResult;
     assert.deepEqual(counts, { ok: 1, changed: 1, skipped: 3, failures: 0 });
     assert.match(completion, /^\d{4}-\d\d-\d\dT[\d:.]+$/);
     assert.equal(conditionOf(first!, 'Successful')?.observedGeneration, 1);

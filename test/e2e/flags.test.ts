@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { request } from 'undici';
-import { eventually, freePort, ownersOf, ROOT, sharedCluster } from '../harness/index.js';
+import { crd, eventually, freePort, manifest, ownersOf, ROOT, sharedCluster } from '../harness/index.js';
 import { runLogsOf, show, shown, succeeded } from '../harness/shown.js';
 
 const cluster = await sharedCluster();
@@ -122,4 +122,46 @@ test("started as ansible-operator, with that command's flags and environment", a
       assert.equal(runLogsOf(logs, 'b').length, 1);
     },
   );
+});
+
+test('periods, the older names, and quiet logs', async (t) => {
+  const entry = { group: '%GROUP%', version: 'v1', playbook: 'playbook.yml' };
+  const operator = await cluster.operator(t, {
+    files: {
+      'watches.yaml': [
+        { ...entry, kind: 'Widget' },
+        { ...entry, kind: 'Calm', reconcilePeriod: '1h', watchDependentResources: false },
+      ],
+      'crds/widget.yaml': crd('%GROUP%', 'Widget'),
+      'crds/calm.yaml': crd('%GROUP%', 'Calm'),
+    },
+    tasks: `
+      - k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: child, namespace: %NAMESPACE%}}}
+        when: ansible_operator_meta.name == 'calm'
+    `,
+  });
+  const { api, apiVersion, namespace, group } = operator;
+  await api.create(manifest({ apiVersion, kind: 'Calm' }, 'calm'));
+  for (const name of ['a', 'b']) await operator.create(name);
+  const soloist = await operator.start(
+    [
+      'run',
+      ...['--kubeconfig', cluster.kubeconfig, '--lease-namespace', namespace],
+      ...['--reconcile-period', '2s', '--ansible-log-events', 'nothing', '--zap-devel', '--zap-encoder=json'],
+    ],
+    { env: { KUBECONFIG: undefined, [`WORKER_WIDGET_${group.toUpperCase().replaceAll('.', '_')}`]: '1' } },
+  );
+  await succeeded(soloist, 1, 'calm');
+  assert.deepEqual(ownersOf(await api.get('ConfigMap', 'child')), ['Calm/calm']);
+  await api.delete('ConfigMap', 'child');
+  await succeeded(soloist, 2, 'a');
+  await soloist.exactly(1, 'calm');
+  assert.match(soloist.started('a')[1]!.cause, /period/);
+
+  const messages = soloist.logs.filter(({ kind }) => kind === 'Widget').map(({ msg }) => msg);
+  assert.doesNotMatch(
+    messages.filter((message) => /started|finished/.test(message)).join(),
+    /started,run started|task/,
+  );
+  assert.ok(soloist.logs.some(({ level }) => level === 'debug'));
 });
