@@ -48,7 +48,7 @@ export function functionServer(options: FunctionOptions): Server {
         message: 'Not a CloudEvent: POST one to this address.',
       });
     const body = await readBody(request, response, arriving);
-    if (typeof body !== 'string') return refuse(options, request, response, body);
+    if (typeof body !== 'string') return respond(options, response, body);
     messages.set(request, { headers: request.headers, body });
     request.headers = { host: request.headers.host };
     framework.emit('request', request, response);
@@ -97,17 +97,6 @@ function readBody(
   });
 }
 
-/** The rest of the body is read and dropped: a sender that is cut off while writing never sees the answer. */
-function refuse(
-  options: FunctionOptions,
-  request: IncomingMessage,
-  response: ServerResponse,
-  answer: Answer,
-): void {
-  request.resume();
-  respond(options, response, answer);
-}
-
 function within(answer: Promise<Answer>, ms: number): Promise<Answer> {
   if (ms <= 0) return answer;
   return new Promise((resolve) => {
@@ -121,10 +110,22 @@ function respond({ metrics }: FunctionOptions, response: ServerResponse, answer:
   metrics.answered(answer.status, answer.status === 204 ? answer.outcome : undefined);
   if (answer.status === 204) response.writeHead(204, { [OUTCOME_HEADER]: answer.outcome }).end();
   else if (answer.status === 202) response.writeHead(202).end();
-  else {
-    const retry = answer.status === 429 || answer.status === 503 ? { 'retry-after': '1' } : {};
-    response
-      .writeHead(answer.status, { 'content-type': 'text/plain; charset=utf-8', ...retry })
-      .end(`${answer.message}\n`);
-  }
+  else refuse(response, answer);
+}
+
+/** The rest of the body is read and dropped first: a sender that is cut off while writing never sees the answer. */
+function refuse(response: ServerResponse, { status, message }: { status: number; message: string }): void {
+  const text = Buffer.from(`${message}\n`);
+  const retry = status === 429 || status === 503 ? { 'Retry-After': '1' } : {};
+  response
+    .writeHead(status, {
+      'content-type': 'text/plain; charset=utf-8',
+      'content-length': text.length,
+      ...retry,
+    })
+    .write(text);
+  const { req: request } = response;
+  if (request.complete || request.headers.expect) response.end();
+  else request.on('end', () => response.end());
+  request.resume();
 }

@@ -1,4 +1,4 @@
-/** One turn in this many goes to the patient line, so that it moves however long the urgent one is. */
+/** One turn in this many goes to whoever has waited longest, so the patient line moves however busy the urgent one is. */
 const PATIENT_TURN = 4;
 
 export interface QueueOptions<T> {
@@ -44,13 +44,17 @@ export class Queue<T> {
 
   private fill(): void {
     while (this.holding.size < this.options.capacity && this.depth > 0) {
-      const patientsTurn = ++this.turn % PATIENT_TURN === 0;
-      const line =
-        this.urgent.size === 0 || (patientsTurn && this.patient.size > 0) ? this.patient : this.urgent;
+      const isOlder = ++this.turn % PATIENT_TURN === 0 && headOf(this.patient) <= headOf(this.urgent);
+      const line = this.urgent.size === 0 || isOlder ? this.patient : this.urgent;
       const [item, since] = line.entries().next().value as [T, number];
       line.delete(item);
       this.holding.add(item);
       this.options.start(item, this.options.now() - since);
     }
   }
+}
+
+/** When the first in line joined. */
+function headOf(line: Map<unknown, number>): number {
+  return line.values().next().value ?? Infinity;
 }

@@ -23,18 +23,21 @@ test('300 resources with a period of 1 s share two slots fairly, and a newcomer 
 
   let active = 0;
   let peak = 0;
-  const counts = new Map<unknown, number>();
-  for (const { msg, name } of soloist.logs) {
+  for (const { msg } of soloist.logs) {
     if (msg === 'run finished') active--;
     if (msg !== 'run started') continue;
     peak = Math.max(peak, ++active);
-    counts.set(name, (counts.get(name) ?? 0) + 1);
   }
   assert.equal(peak, 2);
-  // Periods get every fourth turn while first runs wait, in the order in which they fell due.
-  assert.ok(
-    Math.max(...counts.values()) <= 2,
-    `one resource ran ${Math.max(...counts.values())} times while others waited`,
+  assert.equal(
+    new Set(
+      soloist
+        .started()
+        .slice(0, 299)
+        .map(({ name }) => name),
+    ).size,
+    299,
+    'none ran again while another waited',
   );
   assert.ok(
     soloist.started().findIndex(({ name }) => name === 'newcomer') - before < 50,
