@@ -70,6 +70,13 @@
     - name: Refused by the server
       k8s: { definition: { apiVersion: v1, kind: ConfigMap, metadata: { name: Not_Valid, namespace: '{{ ns }}' } } }
       ignore_errors: true
+    - name: Exec, whose error quotes headers that differ from request to request
+      k8s_exec: { namespace: '{{ ns }}', pod: absent, command: 'true' }
+      register: executed
+      ignore_errors: true
+      no_log: true
+    - name: Got as far as the server
+      assert: { that: "'Handshake status 404' in executed.msg" }
     - name: Lookup
       debug: { msg: "{{ lookup('kubernetes.core.k8s', kind='ConfigMap', namespace=ns, resource_name='plain').data }}" }
     - name: A CRD

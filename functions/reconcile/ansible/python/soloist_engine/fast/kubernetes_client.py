@@ -64,7 +64,10 @@ def _on_demand(name: str, path: str) -> ModuleType | None:
             return importlib.import_module(f"{name}.{attribute}")
         raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
 
-    vars(package).update(__getattr__=find, __dir__=lambda: [*vars(package), *homes], __all__=list(homes))
+    # `import *` from the real package also brings the submodules that it has imported.
+    inner = {home[len(name) + 1 :].partition(".")[0] for home in homes.values() if home.startswith(f"{name}.")}
+    public = [*homes, *sorted(inner)]
+    vars(package).update(__getattr__=find, __dir__=lambda: [*vars(package), *public], __all__=public)
     return package
 
 
