@@ -138,9 +138,10 @@ async function prepare(running: Running): Promise<JobResult | undefined> {
     );
   }
   await setConditions(running, { phase: 'running', sameGeneration: isSameGeneration(situation) });
-  // What the playbook made now would have no finalizer to clear it away.
-  const unguarded = finalizer && !writer.latest?.metadata.finalizers?.includes(finalizer.name);
-  if (!writer.latest || unguarded) return emptyResult();
+  // It went, or began to before it had our finalizer: nothing would clear away what the playbook made now.
+  const { deletionTimestamp, finalizers = [] } = writer.latest?.metadata ?? {};
+  if (!writer.latest || (deletionTimestamp && finalizer && !finalizers.includes(finalizer.name)))
+    return emptyResult();
   const mistake = finalizing ? undefined : annotationMistake(resource);
   return mistake === undefined ? undefined : failedResult(mistake);
 }

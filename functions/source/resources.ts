@@ -88,7 +88,7 @@ function troubleReporter(
       if (Date.now() - (said.get(message) ?? 0) < 5 * 60_000) return;
       if (said.size > 100) said.clear();
       said.set(message, Date.now());
-      log.error({ kind: watch.kind }, `${message} Soloist keeps trying.`);
+      log.error({ kind: watch.kind }, `${message.replace(/\.?$/, '.')} Soloist keeps trying.`);
       listener.stalled();
     },
   };

@@ -46,7 +46,9 @@ export async function inform(
       if (signal.aborted) return;
       // After a fault of the network the watch resumes. An answer from the server may mean that it cannot.
       if (error instanceof ApiError) stream.forget();
-      if (!hasStatus(error, 410)) asked = listener.failed?.(error);
+      // A 429 is what a new CRD's watch gets for its first second or so; it is news only if it lasts.
+      const routine = hasStatus(error, 410) || (hasStatus(error, 429) && pause < MAX_PAUSE_MS);
+      if (!routine) asked = listener.failed?.(error);
     }
     pause = performance.now() - started > WATCH_SECONDS * 500 ? 0 : Math.min(MAX_PAUSE_MS, pause * 2 + 200);
     await sleep((asked ?? pause) * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => undefined);
