@@ -6,8 +6,19 @@ import { UserError } from '../../shared/errors.js';
 import { SEED } from './values.js';
 
 const DATA = { apiVersion: 'example.com/v1', kind: 'Widget', namespace: 'north', name: 'w' };
-const structured = (event: unknown) => ({ headers: { 'content-type': 'application/cloudevents+json; charset=utf-8' }, body: JSON.stringify(event) });
-const envelope = (rest: object) => structured({ specversion: '1.0', id: '1', source: 's', type: 'dev.soloist.reconcile.v1', data: DATA, ...rest });
+const structured = (event: unknown) => ({
+  headers: { 'content-type': 'application/cloudevents+json; charset=utf-8' },
+  body: JSON.stringify(event),
+});
+const envelope = (rest: object) =>
+  structured({
+    specversion: '1.0',
+    id: '1',
+    source: 's',
+    type: 'dev.soloist.reconcile.v1',
+    data: DATA,
+    ...rest,
+  });
 
 test('any source and id survive the headers', () => {
   const text = fc.string({ unit: 'grapheme', minLength: 1 });
@@ -23,7 +34,10 @@ test('any source and id survive the headers', () => {
 });
 
 test('data may come as base64', () => {
-  assert.equal(decodeEvent(envelope({ data: undefined, data_base64: btoa(JSON.stringify(DATA)) })).data.name, 'w');
+  assert.equal(
+    decodeEvent(envelope({ data: undefined, data_base64: btoa(JSON.stringify(DATA)) })).data.name,
+    'w',
+  );
 });
 
 for (const [rest, message] of [
@@ -36,7 +50,8 @@ for (const [rest, message] of [
   [{ data: { ...DATA, name: 'a'.repeat(254) } }, /data.name/],
   [{ data: { ...DATA, namespace: 'a.b' } }, /data.namespace/],
 ] as const) {
-  test(`refused: ${JSON.stringify(rest).slice(-60)}`, () => assert.throws(() => decodeEvent(envelope(rest)), message));
+  test(`refused: ${JSON.stringify(rest).slice(-60)}`, () =>
+    assert.throws(() => decodeEvent(envelope(rest)), message));
 }
 
 test('any other JSON is refused in words', () => {

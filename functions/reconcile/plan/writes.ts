@@ -48,10 +48,14 @@ export class PlannedWrite {
       return planned?.after
         ? refusal(409, `${this.address.plural} "${this.address.name}" already exists`)
         : this.create();
+    return this.change(planned);
+  }
+
+  private async change(planned: Planned | undefined): Promise<Reply> {
     if (planned?.after) return this.rewrite(planned, planned.after);
     const before = planned ? undefined : await this.live();
     if (before) return this.update(before);
-    return !subresource && (!planned || this.contentType.includes('apply-patch'))
+    return !this.address.subresource && (!planned || this.contentType.includes('apply-patch'))
       ? this.create()
       : notFound(this.address);
   }
