@@ -40,9 +40,11 @@ for (const isolation of ['namespaces', 'exclusive']) {
       tasks: `
         - k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ name }}", namespace: %NAMESPACE%}, data: {round: "r{{ round }}"}}}
         - k8s_status: {api_version: %GROUP%/v1, kind: Widget, name: "{{ name }}", namespace: %NAMESPACE%, status: {round: "r{{ round }}"}}
-        - set_fact: {made: "{{ lookup('pipe', 'mktemp') }}"}
-        - {command: sleep 600, async: 600, poll: 0}
+        - tempfile: {path: "{{ lookup('env', 'SCRATCH') }}"}
+        - {linger: {}, async: 600, poll: 0}
       `,
+      // A module in shell spares each run the packing and starting of one in Python.
+      files: { 'library/linger': '#!/bin/sh\n# WANT_JSON\nsleep 600\n' },
     });
     const [temp, work, logs] = ['temp', 'work', 'logs'].map((name) => join(dirname(operator.dir), name)) as [
       string,
@@ -53,7 +55,14 @@ for (const isolation of ['namespaces', 'exclusive']) {
     mkdirSync(home, { recursive: true });
     const mark = `mark-${operator.name}`;
     const soloist = await operator.start(['run', `--isolation=${isolation}`, `--run-logs-dir=${logs}`], {
-      env: { MARK: mark, HOME: home, TMPDIR: temp, SOLOIST_WORK_DIR: work, SOLOIST_DISPOSABLE_DIRS: temp },
+      env: {
+        MARK: mark,
+        SCRATCH: temp,
+        HOME: home,
+        TMPDIR: temp,
+        SOLOIST_WORK_DIR: work,
+        SOLOIST_DISPOSABLE_DIRS: temp,
+      },
     });
     const filesIn = (dir: string) => readdirSync(dir, { recursive: true, encoding: 'utf8' }).sort();
     const shipped = filesIn(temp);
@@ -68,7 +77,7 @@ for (const isolation of ['namespaces', 'exclusive']) {
       );
       const commands = processesOf(mark).map(({ pid }) => readOr(`/proc/${pid}/cmdline`));
       assert.deepEqual(
-        commands.filter((command) => /sleep|async_wrapper|AnsiballZ/.test(command)),
+        commands.filter((command) => /sleep|linger|async_wrapper/.test(command)),
         [],
       );
       assert.deepEqual(filesIn(temp), shipped);
