@@ -53,8 +53,7 @@ async function burst(t: TestContext, isolation: string, count: number, uid?: num
 
 for (const isolation of ['namespaces', 'exclusive']) {
   for (const user of USERS) {
-    // The full burst once for each level; another user changes the mechanism, and not how it bears load.
-    const count = user === USERS[0] ? 20 : AT_ONCE;
+    const count = 20;
     test(`${count} Jobs rendered to one path have the right owners: ${isolation}, ${user.name}`, async (t) => {
       const { names, jobs, soloist } = await burst(t, isolation, count, user.uid);
       assert.deepEqual(

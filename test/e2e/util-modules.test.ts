@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
+import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
@@ -10,9 +11,13 @@ import { scratch } from '../unit/scratch.js';
 
 const cluster = await sharedCluster();
 
+/** The file runs on both cores at once, on one cluster. */
+const NAMESPACE = `util-${randomBytes(4).toString('hex')}`;
+const GROUP = `${NAMESPACE}.example.com`;
+
 const TASKS = `
   - k8s_status:
-      <<: &widget {api_version: util.example.com/v1, kind: widgets, namespace: util-modules, name: w}
+      <<: &widget {api_version: ${GROUP}/v1, kind: widgets, namespace: ${NAMESPACE}, name: w}
       status: {phase: up, nodes: [a, b]}
       conditions: [{type: Ready, status: "True", reason: Up, lastTransitionTime: "2030-01-01T00:00:00Z"}]
     register: first
@@ -27,13 +32,13 @@ const TASKS = `
     register: gone
     ignore_errors: true
   - k8s_event:
-      namespace: util-modules
+      namespace: ${NAMESPACE}
       name: seen
       reason: Seen
       message: hello
-      involvedObject: {apiVersion: util.example.com/v1, kind: Widget, namespace: util-modules, name: w}
+      involvedObject: {apiVersion: ${GROUP}/v1, kind: Widget, namespace: ${NAMESPACE}, name: w}
     loop: [1, 2]
-  - k8s_event: {namespace: util-modules, name: stamped, reason: Seen, message: hello, appendTimestamp: true}
+  - k8s_event: {namespace: ${NAMESPACE}, name: stamped, reason: Seen, message: hello, appendTimestamp: true}
   - requeue_after: {time: "{{ item }}"}
     loop: [1m30s, soon]
     register: delays
@@ -52,10 +57,10 @@ const TASKS = `
 `;
 
 test('our operator_sdk.util modules work under plain ansible-playbook', async (t) => {
-  const api = cluster.api.in('util-modules');
-  const kind = { apiVersion: 'util.example.com/v1', kind: 'Widget' };
-  await api.create(manifest('Namespace', 'util-modules'));
-  await api.create(crd('util.example.com', 'Widget'));
+  const api = cluster.api.in(NAMESPACE);
+  const kind = { apiVersion: `${GROUP}/v1`, kind: 'Widget' };
+  await api.create(manifest('Namespace', NAMESPACE));
+  await api.create(crd(GROUP, 'Widget'));
   const widget = await eventually(() => api.create(manifest(kind, 'w')));
   await api.create(manifest(kind, 'r'));
   const theirs = { type: 'Theirs', status: 'False' };

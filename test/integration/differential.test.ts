@@ -14,7 +14,7 @@ const cluster = await sharedCluster();
 const VOLATILE = new Set([
   ...['uid', 'resourceVersion', 'creationTimestamp', 'time', 'clusterIP', 'clusterIPs'],
   ...['start', 'end', 'delta', 'duration', 'atime', 'mtime', 'ctime', 'inode', 'version', 'ansible_job_id'],
-  ...['results_file', '_original_basename', 'lastTransitionTime'],
+  ...['results_file', '_original_basename', 'lastTransitionTime', 'audit_id', 'date', 'elapsed'],
 ]);
 
 function steady(value: unknown, names: Record<string, string>): unknown {

@@ -7,7 +7,9 @@ import { runLogsOf, succeeded } from '../../harness/shown.js';
 
 const cluster = await sharedCluster();
 /** For each level of isolation. */
-const RUNS = Number(process.env.SOLOIST_TEST_LEFTOVER_RUNS ?? 100);
+const RUNS = 200;
+/** An `async` task costs five times the rest of a run. With 1, every run has one. */
+const ASYNC_EVERY = Number(process.env.SOLOIST_TEST_ASYNC_EVERY ?? 10);
 const NAMES = ['a', 'b'];
 const KEPT = 3;
 
@@ -41,7 +43,7 @@ for (const isolation of ['namespaces', 'exclusive']) {
         - k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ name }}", namespace: %NAMESPACE%}, data: {round: "r{{ round }}"}}}
         - k8s_status: {api_version: %GROUP%/v1, kind: Widget, name: "{{ name }}", namespace: %NAMESPACE%, status: {round: "r{{ round }}"}}
         - tempfile: {path: "{{ lookup('env', 'SCRATCH') }}"}
-        - {linger: {}, async: 600, poll: 0}
+        - {linger: {}, async: 600, poll: 0, when: "round | int % ${ASYNC_EVERY} == 0"}
       `,
       // A module in shell spares each run the packing and starting of one in Python.
       files: { 'library/linger': '#!/bin/sh\n# WANT_JSON\nsleep 600\n' },

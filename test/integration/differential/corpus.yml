@@ -17,6 +17,13 @@
       set_fact:
         encoded: '{{ text | b64encode }}'
         kept: ['{{ text }}', '{{ big }}', '{{ big + 1 }}', 'é ☃', "{{ 'a\\b' }}"]
+    - name: Requests that are answered and refused
+      uri:
+        url: "{{ (lookup('file', lookup('env', 'KUBECONFIG')) | from_yaml).clusters[0].cluster.server }}/{{ item }}"
+        validate_certs: false
+        return_content: true
+      loop: [version, api]
+      ignore_errors: true
     - name: A filter of constants
       set_fact: { draws: '{{ draws | default([]) + [1000000000 | random] }}' }
       loop: [1, 2, 3]

@@ -20,14 +20,14 @@ TAGGED = core_version() >= (2, 19)
 MODULES = {
     "ansible.builtin": (
         *("command", "copy", "file", "find", "lineinfile", "blockinfile", "replace"),
-        *("ping", "setup", "slurp", "stat", "tempfile"),
+        *("ping", "setup", "slurp", "stat", "tempfile", "uri"),
     ),
     "kubernetes.core": ("k8s", "k8s_exec", "k8s_info", "k8s_json_patch", "k8s_log", "k8s_scale", "k8s_service"),
     "operator_sdk.util": ("k8s_status", "k8s_event", "requeue_after", "osdk_metric"),
 }
 ACTIONS = (
     *("assert", "command", "copy", "debug", "fail", "gather_facts", "include_vars", "normal"),
-    *("set_fact", "set_stats", "shell", "template", "validate_argument_spec"),
+    *("set_fact", "set_stats", "shell", "template", "uri", "validate_argument_spec"),
 )
 
 

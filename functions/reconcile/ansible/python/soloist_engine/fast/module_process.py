@@ -12,6 +12,7 @@ import subprocess
 import sys
 import time
 import traceback
+import urllib.request
 from collections.abc import Callable, Iterator
 from types import CodeType, SimpleNamespace
 from typing import Any
@@ -110,6 +111,8 @@ def _own_module_state(arguments: bytes) -> Iterator[None]:
         stack.enter_context(
             replaced(basic, _ANSIBLE_ARGS=arguments, _ANSIBLE_PROFILE=PROFILE, _PARSED_MODULE_ARGS=None)
         )
+        # `uri` installs its handlers, with their credentials and cookies, for the whole process.
+        stack.enter_context(replaced(urllib.request, _opener=None))
         if known.TAGGED:
             from ansible.module_utils import _internal
             from ansible.module_utils._internal import _traceback
