@@ -73,6 +73,15 @@ describe('watches', { concurrency: true }, () => {
     ]);
     await soloist.runs(2);
 
+    await eventually(() => line.watches.size === 3);
+    line.refusing = 429;
+    for (const response of line.watches.keys()) response.destroy();
+    const complaints = () => soloist.logs.filter(({ msg }) => msg.includes('broken on purpose'));
+    await eventually(() => line.refused >= 3);
+    line.refusing = line.refused = 0;
+    await eventually(() => line.watches.size === 3);
+    assert.deepEqual(complaints(), [], 'a passing 429, as for a new CRD, is not worth a line');
+
     const faults: Record<string, () => unknown> = {
       410: () =>
         line.watches.forEach(
