@@ -32,12 +32,15 @@ function checkFolder(folder: string, runArgs: string[]): void {
 }
 
 function introduce({ cluster, crds, path }: Stage, folder: string): void {
-  const kubectl = path.split(delimiter).find((entry) => onPath('kubectl', entry)) ?? '';
+  // `soloist plan` needs Ansible. These go last, so that they hide none of the user's programs.
+  const fetched = ['kubectl', 'ansible-playbook']
+    .filter((program) => !onPath(program))
+    .flatMap((program) => path.split(delimiter).find((entry) => onPath(program, entry)) ?? []);
   const lines = [
     crds.length > 0 ? `Applied ${crds.join(', ')}.` : `Found no CRD in ${folder}: apply yours with kubectl.`,
     'The cluster has no kubelet, so Pods stay Pending. Ctrl-C removes it. To use it from another terminal:',
     `  export KUBECONFIG=${quote(cluster.kubeconfig)}`,
-    ...(onPath('kubectl') ? [] : [`  export PATH=${quote(kubectl)}:"$PATH"`]),
+    ...(fetched.length > 0 ? [`  export PATH="$PATH":${quote(fetched.join(delimiter))}`] : []),
   ];
   process.stderr.write(`${lines.join('\n')}\n`);
   process.stdout.write(`${cluster.kubeconfig}\n`);

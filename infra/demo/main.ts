@@ -6,7 +6,7 @@ import { UserError } from '../../shared/errors.js';
 import type { KubeObject } from '../../shared/kube/objects.js';
 import type { Kubectl } from '../local/kubectl.js';
 import { withStage, type Stage } from '../local/operator.js';
-import { rowsOf, table, type Snapshot } from './report.js';
+import { rowsOf, tableOf, type Snapshot } from './report.js';
 
 const EXAMPLE = fileURLToPath(new URL('../../../examples/optimization', import.meta.url));
 const COUNT = 12;
@@ -62,7 +62,7 @@ async function burst(kubectl: Kubectl, until: Until): Promise<boolean> {
 
   const rows = rowsOf(await snapshot(kubectl));
   const wrong = COUNT - rows.filter(({ right }) => right).length;
-  console.log(`${table(rows)}\n`);
+  console.log(tableOf(rows));
   console.log(
     'All of it is read back from the API server. PERIODIC counts further runs by `reconcilePeriod: 10s`.',
   );

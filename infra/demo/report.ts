@@ -1,6 +1,7 @@
 import { describeCause } from '../../shared/contract/cause.js';
 import type { RunRecord } from '../../shared/contract/record.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
+import { table } from '../cli/output.js';
 
 export interface Row {
   job: string;
@@ -51,19 +52,9 @@ export function rowsOf({ optimizations, jobs, records }: Snapshot): Row[] {
   });
 }
 
-export function table(rows: Row[]): string {
-  const head = ['JOB', 'DATA OF', 'OWNER', 'RUNS', 'PERIODIC', 'VERDICT'];
+export function tableOf(rows: Row[]): string {
   const body = rows.map((row) =>
     [row.job, row.data, row.owners, row.runs, row.periodic, row.right ? 'right' : 'WRONG'].map(String),
   );
-  const lines = [head, ...body];
-  const widths = head.map((_, column) => Math.max(...lines.map((cells) => cells[column]?.length ?? 0)));
-  return lines
-    .map((cells) =>
-      cells
-        .map((cell, column) => cell.padEnd(widths[column] ?? 0))
-        .join('   ')
-        .trimEnd(),
-    )
-    .join('\n');
+  return table([['JOB', 'DATA OF', 'OWNER', 'RUNS', 'PERIODIC', 'VERDICT'], ...body]);
 }

@@ -43,7 +43,7 @@ const operator = await cluster.operator(
         from kubernetes import client, config, watch
         config.load_kube_config()
         api = client.CoreV1Api()
-        for event in watch.Watch().stream(api.list_namespaced_config_map, "%NAMESPACE%", label_selector="tier in (gold,tin)", resource_version="0"):
+        for event in watch.Watch().stream(api.list_namespaced_config_map, "%NAMESPACE%", label_selector="tier in (gold,tin)"):
             print(event["type"], event["object"].metadata.name)
             if event["object"].metadata.name == "tin":
                 break
