@@ -3,19 +3,24 @@ import assert from 'node:assert/strict';
 import { dedent } from './folder.js';
 import type { Operator } from './operator.js';
 
-/** A playbook that copies `spec.value` into a ConfigMap, between two requests that name its resource and its run. */
-export const WITNESSED_TASKS = dedent(`
-  - set_fact: {mark: "run.{{ ansible_operator_meta.name }}.{{ 999999999999 | random }}"}
-  - &mark
-    k8s_info: {kind: ConfigMap, namespace: "{{ ansible_operator_meta.namespace }}", name: "{{ mark }}"}
+/** Copies `spec.value` into a ConfigMap of the resource's name. */
+export const COPY_TASK = dedent(`
   - k8s:
       definition:
         apiVersion: v1
         kind: ConfigMap
         metadata: {name: "{{ ansible_operator_meta.name }}", namespace: "{{ ansible_operator_meta.namespace }}"}
         data: {value: "{{ value }}"}
-  - *mark
 `);
+
+const MARK = `- k8s_info: {kind: ConfigMap, namespace: "{{ ansible_operator_meta.namespace }}", name: "{{ mark }}"}\n`;
+
+/** The same, between two requests that name its resource and its run. */
+export const WITNESSED_TASKS =
+  `- set_fact: {mark: "run.{{ ansible_operator_meta.name }}.{{ 999999999999 | random }}"}\n` +
+  MARK +
+  COPY_TASK +
+  MARK;
 
 export interface Span {
   resource: string;

@@ -2,20 +2,22 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { eventually, playbook, sharedCluster, type Soloist } from '../../harness/index.js';
 import { startRelay } from '../../harness/relay.js';
-import { assertNoOverlap, createMany, spansOf, WITNESSED_TASKS } from '../../harness/run-witness.js';
+import {
+  assertNoOverlap,
+  COPY_TASK,
+  createMany,
+  spansOf,
+  WITNESSED_TASKS,
+} from '../../harness/run-witness.js';
 
 const cluster = await sharedCluster();
 const QUIET = '--ansible-log-events=nothing';
 const namesOf = (lines: { name?: string }[]) => lines.map(({ name }) => name).sort();
 
 test('a restart with 100 settled resources runs what changed meanwhile; a changed role runs each once', async (t) => {
-  const tasks = `
-    - kubernetes.core.k8s:
-        definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ ansible_operator_meta.name }}", namespace: "%NAMESPACE%"}, data: {value: "{{ value }}"}}
-  `;
   const operator = await cluster.operator(t, {
     watch: { role: 'copy' },
-    files: { 'roles/copy/tasks/main.yml': tasks },
+    files: { 'roles/copy/tasks/main.yml': COPY_TASK },
   });
   const start = (pod: string) =>
     operator.start(['run', QUIET], {

@@ -1,16 +1,17 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { eventually, sharedCluster } from '../../harness/index.js';
+import { eventually, ownCluster } from '../../harness/index.js';
 import { startRelay } from '../../harness/relay.js';
-import { assertNoOverlap, createMany, spansOf, WITNESSED_TASKS } from '../../harness/run-witness.js';
+import { COPY_TASK, createMany } from '../../harness/run-witness.js';
 
 const COUNT = 1000;
-const cluster = await sharedCluster();
+// Dropping a cluster is far cheaper than deleting this much from the shared one.
+const cluster = await ownCluster();
 
 test('1,000 resources converge behind an unreliable relay, with the right owner and one run each', async (t) => {
   const operator = await cluster.operator(t, {
-    tasks: WITNESSED_TASKS,
+    tasks: COPY_TASK,
     watch: { soloist: { concurrency: 3, maxScale: 3 } },
   });
   const functions = await Promise.all(
@@ -18,7 +19,7 @@ test('1,000 resources converge behind an unreliable relay, with the right owner 
   );
   const relay = await startRelay(t, 1, () => functions.map(({ url }) => url));
   await operator.start(['source', '--sink', relay.url]);
-  await createMany(operator, COUNT);
+  const names = await createMany(operator, COUNT);
 
   const finished = () => functions.flatMap((instance) => instance.finished());
   await eventually(() => finished().length >= COUNT, { timeoutMs: 14 * 60_000 });
@@ -36,9 +37,14 @@ test('1,000 resources converge behind an unreliable relay, with the right owner 
       [uids.get(data.value)],
     );
   }
-  const spans = await spansOf(operator);
-  assertNoOverlap(spans);
-  assert.deepEqual([spans.length, new Set(spans.map(({ resource }) => resource)).size], [COUNT, COUNT]);
+  // Every run reads its child, so a second run of one resource, overlapping or not, would be a second read.
+  const requests = new Map<string, string[]>();
+  for (const { objectRef, userAgent, verb } of await operator.audit()) {
+    if (objectRef?.resource !== 'configmaps' || userAgent === 'soloist') continue;
+    requests.set(objectRef.name!, [...(requests.get(objectRef.name!) ?? []), verb]);
+  }
+  assert.deepEqual(requests, new Map(names.map((name) => [name, ['get', 'create']])));
+  assert.equal(finished().length, COUNT);
   assert.deepEqual(new Set(finished().map(({ outcome }) => outcome)), new Set(['succeeded']));
   assert.ok(functions.every((instance) => instance.finished().length > 0));
   assert.ok(relay.counts.dropped > 0 && relay.counts.duplicated > 0);

@@ -26,9 +26,9 @@ export function plan(filters: string[]): Job[] {
   const lint = Object.entries(LINTERS).map(([name, command]): Job => {
     return { name: `lint:${name}`, command, type: 'lint', core: 'newest', idle: false };
   });
-  const tests = ['e2e', 'integration', 'unit'].flatMap(filesIn).flatMap(jobsOf);
+  const tests = ['integration', 'e2e', 'unit'].flatMap(filesIn).flatMap(jobsOf);
   const scale = tests.filter(({ name }) => name.includes('/scale/'));
-  const all = new Set([...scale, ...lint.slice(0, 2), ...tests, ...lint]);
+  const all = new Set([...scale, ...lint.slice(0, 3), ...tests, ...lint]);
   return [...all].filter(
     ({ name }) => filters.length === 0 || filters.some((filter) => name.includes(filter)),
   );

@@ -41,10 +41,13 @@ class Ansible:
 
     def _speed_up(self, targets: list[dict[str, str]]) -> None:
         # These import internals that another version of Ansible may lack.
-        from .fast import modules, preload, repeats, shipped, tasks
+        from .fast import repeats
+
+        # First, since importing the rest raises warnings, which this makes cheap.
+        repeats.install()
+        from .fast import modules, preload, shipped, tasks
 
         preload.load()
-        repeats.install()
         chooser = tasks.Tasks()
         modules.Modules(chooser)
         self._count_fast = lambda: chooser.fast
