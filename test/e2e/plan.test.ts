@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { manifest, sharedCluster, type Operator } from '../harness/index.js';
+import { crd, manifest, sharedCluster, type Operator } from '../harness/index.js';
 
 const cluster = await sharedCluster();
 
@@ -132,4 +132,47 @@ test('later tasks see the planned objects, waits are skipped, Secrets are masked
   for (const secret of ['first-secret', 'second-secret'])
     for (const form of [secret, btoa(secret)]) assert.ok(!(stdout + stderr).includes(form), form);
   assert.deepEqual([await realWritesSince(operator, since), await state()], [[], before]);
+});
+
+test('fields that the API server would prune are no change, on the resource or in a second write', async (t) => {
+  const stray = (kind: string, apiVersion: string, name: string) =>
+    `- ${JSON.stringify({ k8s: { definition: { apiVersion, kind, stray: 1, metadata: { name, namespace: '%NAMESPACE%' } } } })}\n`;
+  const strict = crd('%GROUP%', 'Widget') as any;
+  strict.spec.versions[0].schema.openAPIV3Schema = {
+    type: 'object',
+    properties: { spec: { type: 'object' } },
+  };
+  const operator = await cluster.operator(t, {
+    files: { 'crd.yaml': strict },
+    tasks:
+      stray('Widget', '%GROUP%/v1', '{{ ansible_operator_meta.name }}') +
+      stray('ConfigMap', 'v1', 'twice').repeat(2),
+  });
+  await operator.create('live');
+  operator.write({ 'new.yaml': manifest(operator, 'new') });
+  for (const args of [['widget/live'], ['-f', 'new.yaml']]) {
+    const { summary, failure, stdout } = await plan(operator, ...args);
+    assert.deepEqual([summary, failure], [['create ConfigMap twice'], undefined]);
+    assert.doesNotMatch(stdout, /stray/);
+  }
+});
+
+test('a Job and a Service that only the plan has can be written again', async (t) => {
+  const operator = await cluster.operator(t, {
+    tasks: `
+      - loop: [first, second]
+        k8s:
+          namespace: "%NAMESPACE%"
+          definition:
+            - {apiVersion: v1, kind: Service, metadata: {name: web, labels: {pass: "{{ item }}"}}, spec: {ports: [{port: 80}]}}
+            - apiVersion: batch/v1
+              kind: Job
+              metadata: {name: work, labels: {pass: "{{ item }}"}}
+              spec: {template: {spec: {restartPolicy: Never, containers: [{name: c, image: c}]}}}
+    `,
+  });
+  await operator.create('a');
+  const { summary, failure, changes } = await plan(operator, 'widget/a');
+  assert.deepEqual([summary, failure], [['create Service web', 'create Job work'], undefined]);
+  for (const { diff } of changes) assert.match(diff, /pass: second/);
 });

@@ -105,8 +105,8 @@ export class PlannedWrite {
     return reply;
   }
 
-  /** A second write to the same object: made here, and then put to the API server whole if it has the object. */
-  private async rewrite({ before, assumed }: Planned, current: KubeObject): Promise<Reply> {
+  /** A second write to the same object: made here, and then put to the API server whole. */
+  private async rewrite({ before }: Planned, current: KubeObject): Promise<Reply> {
     let after: KubeObject;
     try {
       after = this.applied(current);
@@ -116,12 +116,10 @@ export class PlannedWrite {
         `the patch does not apply to the planned object: ${messageOf(error).split('\n')[0]}`,
       );
     }
-    if (before?.metadata.uid === current.metadata.uid && !assumed && !this.address.subresource) {
-      const whole = { ...after, metadata: { ...after.metadata, managedFields: undefined } };
-      const reply = await this.replace(whole);
-      if (!isOk(reply)) return reply;
-      after = { ...(asObject(valueOf(reply)) ?? after), status: current.status };
-    }
+    const reply = this.address.subresource ? undefined : await this.judged(after);
+    if (reply && !isOk(reply)) return reply;
+    const answered = reply && asObject(valueOf(reply));
+    if (answered) after = withIdentityOf(current, { ...answered, status: current.status });
     this.overlay.set(this.address, before, after);
     return jsonReply(200, this.address.subresource === 'scale' ? scaleOf(after) : after);
   }
@@ -135,27 +133,34 @@ export class PlannedWrite {
     ) as KubeObject;
     if (subresource === 'scale') return withReplicas(current, result);
     if (subresource === 'status') return { ...current, status: result.status };
-    const { uid, resourceVersion, namespace, creationTimestamp } = current.metadata;
-    return stored({
-      ...result,
-      metadata: { ...result.metadata, uid, resourceVersion, namespace, creationTimestamp },
-    });
+    return stored(withIdentityOf(current, result));
   }
 
-  /** Custom kinds insist on the current resourceVersion. */
-  private async replace(object: { metadata: object }): Promise<Reply> {
-    const { resourceVersion } = (await this.live())?.metadata ?? {};
-    const body = Buffer.from(
-      stringifyExact({ ...object, metadata: { ...object.metadata, resourceVersion } }),
-    );
-    const headers = {
-      ...this.request.headers,
-      accept: 'application/json',
-      'content-type': 'application/json',
+  /**
+   * The object as the API server would validate, default and prune it: as an update if it has the object, else as a
+   * creation. Nothing, where it cannot tell.
+   */
+  private async judged(object: KubeObject): Promise<Reply | undefined> {
+    const live = await this.live();
+    if (live && live.metadata.uid !== object.metadata.uid) return undefined;
+    // Custom kinds insist on the current resourceVersion.
+    const metadata = {
+      ...object.metadata,
+      resourceVersion: live?.metadata.resourceVersion,
+      managedFields: undefined,
     };
-    return replyOf(
-      await this.send({ ...this.request, method: 'PUT', path: objectPath(this.address), headers, body }),
+    const reply = await replyOf(
+      await this.send({
+        ...this.request,
+        method: live ? 'PUT' : 'POST',
+        path: objectPath(live ? this.address : { ...this.address, name: undefined }),
+        headers: { ...this.request.headers, accept: 'application/json', 'content-type': 'application/json' },
+        body: Buffer.from(stringifyExact({ ...object, metadata })),
+      }),
     );
+    // The playbook's patch may be allowed where a PUT is not, and what the first dry run filled in, such as a Job's
+    // selector, may not be sent in a creation.
+    return isOk(reply) || (live && reply.status !== 403) ? reply : undefined;
   }
 
   private async remove(): Promise<Reply> {
@@ -204,6 +209,11 @@ export class PlannedWrite {
   private async dryRun(): Promise<Reply> {
     return replyOf(await this.send(this.request));
   }
+}
+
+function withIdentityOf({ metadata }: KubeObject, object: KubeObject): KubeObject {
+  const { uid, resourceVersion, namespace, creationTimestamp } = metadata;
+  return { ...object, metadata: { ...object.metadata, uid, resourceVersion, namespace, creationTimestamp } };
 }
 
 function withReplicas(object: KubeObject, { spec }: KubeObject): KubeObject {
