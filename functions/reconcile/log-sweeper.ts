@@ -1,4 +1,4 @@
-import { pathOf } from '../../shared/kube/discovery.js';
+import { readWatched } from '../../shared/kube/read.js';
 import { apiVersionOf } from '../../shared/watches/watch.js';
 import type { Runtime } from './runtime.js';
 
@@ -17,8 +17,7 @@ export function sweepLogs({ runLogs, subjects, connection }: Runtime, signal: Ab
       );
       if (!subject) continue;
       const kind = await connection.discovery.kind(subject.watch);
-      if (!(await connection.kube.find(pathOf(kind, resource.namespace, resource.name))))
-        await runLogs.remove(resource);
+      if (!(await readWatched(connection.kube, kind, resource))) await runLogs.remove(resource);
     }
   }
   const timer = setInterval(() => void sweep().catch(() => undefined), EVERY_MS);

@@ -9,8 +9,8 @@ import {
 import { isWatched, type Subject } from '../../shared/contract/operator.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { hasStatus } from '../../shared/kube/client.js';
-import { pathOf } from '../../shared/kube/discovery.js';
 import { describe, type Identity } from '../../shared/kube/objects.js';
+import { readWatched } from '../../shared/kube/read.js';
 import { freeAt } from '../../shared/records/store.js';
 import { apiVersionOf } from '../../shared/watches/watch.js';
 import { decide } from './decide.js';
@@ -109,7 +109,7 @@ export class Reconciler {
 
     const entry = await store.read(identity);
     if (freeAt(entry) > Date.now()) return this.busy(subject, identity);
-    const resource = await connection.kube.find(pathOf(kind, identity.namespace, name));
+    const resource = await readWatched(connection.kube, kind, identity);
     if (!resource) {
       await Promise.all([entry && store.remove(entry), runLogs.remove(identity)]);
       return done('gone');

@@ -1,6 +1,7 @@
 import { hasStatus, retryOnConflict, type Kube } from '../../shared/kube/client.js';
 import { pathOf, type ApiKind } from '../../shared/kube/discovery.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
+import { readWatched } from '../../shared/kube/read.js';
 import { nextConditions, type Condition, type Phase } from './conditions.js';
 
 /**
@@ -22,8 +23,10 @@ export class ResourceWriter {
   }
 
   async refresh(): Promise<void> {
-    const found = await this.kube.find(this.path);
-    this.latest = found?.metadata.uid === this.latest?.metadata.uid ? found : undefined;
+    if (!this.latest) return;
+    const { metadata } = this.latest;
+    const found = await readWatched(this.kube, this.kind, metadata);
+    this.latest = found?.metadata.uid === metadata.uid ? found : undefined;
   }
 
   addFinalizer(name: string): Promise<void> {

@@ -4,8 +4,9 @@ import type { Operator, Subject } from '../../shared/contract/operator.js';
 import type { Child } from '../../shared/contract/record.js';
 import { viewOf, type Judged } from '../../shared/contract/resource-view.js';
 import { ApiError, type Kube } from '../../shared/kube/client.js';
-import { MissingKind, pathOf, type ApiKind } from '../../shared/kube/discovery.js';
+import { MissingKind, type ApiKind } from '../../shared/kube/discovery.js';
 import type { KubeObject } from '../../shared/kube/objects.js';
+import { readWatched } from '../../shared/kube/read.js';
 import type { Entry } from '../../shared/records/store.js';
 import type { Sighting } from './tracker.js';
 
@@ -60,7 +61,7 @@ async function sightAll(kube: Kube, children: Child[]): Promise<Sighting[]> {
 
 async function sight(kube: Kube, child: Child): Promise<Sighting> {
   try {
-    return { child, live: (await kube.find(pathOf(child, child.namespace, child.name))) ?? 'absent' };
+    return { child, live: (await readWatched(kube, child, child)) ?? 'absent' };
   } catch (error) {
     // One kind that is forbidden or broken must not stop the resource's runs.
     if (error instanceof ApiError) return { child, live: 'unknown' };

@@ -45,7 +45,7 @@ export async function followResources(
       group: watch.group,
       resource: kind.plural,
       namespace,
-      verbs: ['get', 'list', 'watch'],
+      verbs: ['list', 'watch'],
     });
     void inform(
       operator.connection.kube,

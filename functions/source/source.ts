@@ -3,8 +3,8 @@ import { encodeEvent, type Message } from '../../shared/contract/event.js';
 import { isWatched, type Operator, type Subject } from '../../shared/contract/operator.js';
 import type { ResourceView } from '../../shared/contract/resource-view.js';
 import { messageOf } from '../../shared/errors.js';
-import { pathOf } from '../../shared/kube/discovery.js';
 import type { Identity } from '../../shared/kube/objects.js';
+import { readWatched } from '../../shared/kube/read.js';
 import { Once } from '../../shared/once.js';
 import type { Entry } from '../../shared/records/store.js';
 import { apiVersionOf, listsKind } from '../../shared/watches/watch.js';
@@ -183,7 +183,7 @@ export class Source {
       return true;
     }
     const kind = await connection.discovery.kind(subject.watch);
-    if (await connection.kube.find(pathOf(kind, resource.namespace, resource.name))) return false;
+    if (await readWatched(connection.kube, kind, resource)) return false;
     await store.remove(entry);
     return true;
   }

@@ -71,18 +71,14 @@ export function runLogsDir({ flags }: Setting, workDir: string): string {
   return flags.runLogsDir ? resolve(flags.runLogsDir) : join(workDir, 'logs');
 }
 
-function subjectOf(
-  { flags, cwd, env, role, connection }: Setting,
-  watch: Watch,
-  ansible: Installation,
-  concurrency: number,
-): Subject {
+function subjectOf(setting: Setting, watch: Watch, ansible: Installation, concurrency: number): Subject {
+  const { flags, cwd, env, role, connection } = setting;
   const alone = role === 'run';
   return {
     watch,
     concurrency,
     periodMs: watch.reconcilePeriodMs || flags.reconcilePeriod,
-    verbosity: settingFor(watch, 'ANSIBLE_VERBOSITY', env, verbosity) ?? flags.ansibleVerbosity,
+    verbosity: settingFor(setting, watch, 'ANSIBLE_VERBOSITY', verbosity) ?? flags.ansibleVerbosity,
     revision: revisionOf({
       watch,
       cwd,
@@ -107,7 +103,7 @@ async function missingRights(
     // A function is told which namespace to look in, so it may have rights in only some and no WATCH_NAMESPACE.
     if (role === 'function' && namespaces.length === 0) return [];
     return await lackingFor(connection, watch, kind, namespaces, {
-      verbs: role === 'function' ? ['get'] : ['get', 'list', 'watch'],
+      verbs: role === 'function' ? ['get'] : ['list', 'watch'],
       writes: false,
     });
   } catch (error) {

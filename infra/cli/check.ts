@@ -48,7 +48,7 @@ async function checkWatch(connection: Connection, watch: Watch, namespaces: stri
   try {
     const kind = await connection.discovery.kind(watch);
     const problems = await lackingFor(connection, watch, kind, namespaces, {
-      verbs: ['get', 'list', 'watch'],
+      verbs: ['list', 'watch'],
       writes: true,
     });
     if (problems.length === 0) say('ok', `${watch.kind} is installed, and the operator has its rights on it`);

@@ -6,7 +6,7 @@ import { messageOf, UserError } from '../../shared/errors.js';
 import { isNamespaceName } from '../../shared/kube/names.js';
 import { loadWatches } from '../../shared/watches/load.js';
 import type { GroupVersionKind, Watch } from '../../shared/watches/watch.js';
-import type { OperatorFlags } from './flags.js';
+import { LOG_EVENTS, type OperatorFlags } from './flags.js';
 
 export interface Configuration {
   cwd: string;
@@ -37,7 +37,7 @@ export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info
     runOptions: {
       injectOwnerRef: flags.injectOwnerRef,
       ansibleArgs: ansibleArgs(flags.ansibleArgs),
-      logEvents: flags.ansibleLogEvents,
+      logEvents: logEvents(flags.ansibleLogEvents, log),
       debugLogs: /^(?:1|t|true)$/i.test(env.ANSIBLE_DEBUG_LOGS ?? ''),
     },
   };
@@ -60,11 +60,11 @@ export function watchesNamed(watches: Watch[], name: string, flag: string): Watc
   );
 }
 
-/** The variable `PREFIX_<KIND>_<GROUP>`, read by `parse`. */
+/** The variable `PREFIX_<KIND>_<GROUP>`, read by `parse`. The Ansible Operator starts in spite of a wrong one. */
 export function settingFor<T>(
+  { env, log }: { env: NodeJS.ProcessEnv; log: Logger },
   { kind, group }: Watch,
   prefix: string,
-  env: NodeJS.ProcessEnv,
   parse: (text: string) => T,
 ): T | undefined {
   const exact = `${prefix}_${kind}_${group}`.toUpperCase().replaceAll('.', '_');
@@ -72,8 +72,17 @@ export function settingFor<T>(
   try {
     return name === undefined ? undefined : parse(env[name]?.trim() ?? '');
   } catch (error) {
-    throw new UserError(`${name} is invalid. ${messageOf(error)}`);
+    log.warn(`${name} is invalid, and is ignored. ${messageOf(error)}`);
+    return undefined;
   }
+}
+
+/** The Ansible Operator takes any case, and starts in spite of a wrong word. */
+function logEvents(given: string, log: Pick<Logger, 'warn'>): RunOptions['logEvents'] {
+  const known = LOG_EVENTS.find((one) => one === given.toLowerCase());
+  if (!known && given)
+    log.warn(`--ansible-log-events=${given} is invalid, and is ignored. Write ${LOG_EVENTS.join(', ')}.`);
+  return known ?? 'tasks';
 }
 
 function chosen(watches: Watch[], kinds: string[] | undefined): Watch[] {

@@ -1,6 +1,8 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
 import { parseDuration } from '../../shared/watches/duration.js';
 
+export const LOG_EVENTS = ['tasks', 'nothing', 'everything'] as const;
+
 /** Durations are milliseconds. */
 export interface OperatorFlags {
   watchesFile: string;
@@ -14,7 +16,7 @@ export interface OperatorFlags {
   maxConcurrentReconciles?: number;
   injectOwnerRef: boolean;
   ansibleVerbosity: number;
-  ansibleLogEvents: 'tasks' | 'nothing' | 'everything';
+  ansibleLogEvents: string;
   ansibleRolesPath?: string;
   ansibleCollectionsPath?: string;
   ansibleArgs?: string;
@@ -80,6 +82,11 @@ function logLevel(text: string): string {
   return level;
 }
 
+function encoder(text: string): string {
+  if (!/^(?:json|console)$/i.test(text)) throw new InvalidArgumentError('Write json or console.');
+  return text.toLowerCase();
+}
+
 function choice(flags: string, description: string, choices: string[]): Option {
   return new Option(flags, description).choices(choices).default(choices[0]);
 }
@@ -129,13 +136,7 @@ export function ansibleFlags(command: Command): Command {
     )
     .option('--inject-owner-ref [bool]', 'make the resource the owner of what its runs create', boolean, true)
     .option('--ansible-verbosity <n>', 'of the run logs', verbosity, 2)
-    .addOption(
-      choice('--ansible-log-events <which>', 'which task events are logged', [
-        'tasks',
-        'nothing',
-        'everything',
-      ]),
-    )
+    .option('--ansible-log-events <which>', `which task events are logged: ${LOG_EVENTS.join(', ')}`, 'tasks')
     .option('--ansible-roles-path <paths>', 'sets ANSIBLE_ROLES_PATH')
     .option('--ansible-collections-path <paths>', 'sets ANSIBLE_COLLECTIONS_PATH')
     .option('--ansible-args <args>', 'further arguments of ansible-playbook');
@@ -179,12 +180,7 @@ export function operatorFlags(command: Command, argv: string[]): Command {
     )
     .addOption(durationOption('--graceful-shutdown-timeout', 'how long runs may go on after SIGTERM', '30s'))
     .option('--zap-log-level <level>', 'debug, info, warn or error (default info)', logLevel)
-    .addOption(
-      new Option('--zap-encoder <format>', 'default: console on a terminal, else json').choices([
-        'json',
-        'console',
-      ]),
-    )
+    .option('--zap-encoder <format>', 'json or console (default: console on a terminal, else json)', encoder)
     .option('--zap-devel [bool]', 'console logs at debug level', boolean);
 
   hidden(command, '--metrics-addr <address>', (address) =>

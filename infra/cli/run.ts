@@ -12,11 +12,11 @@ import { stopSignal } from './signals.js';
 /** Source and function in one process. The events are the ones that Knative would carry, handed over by a call. */
 export async function run(flags: OperatorFlags): Promise<number> {
   const setting = await readSetting(flags, 'run');
-  const { env, log } = setting;
+  const { log } = setting;
   const stop = stopSignal(log);
   const concurrencyOf = (watch: Watch): number =>
-    settingFor(watch, 'MAX_CONCURRENT_RECONCILES', env, positiveInteger) ??
-    settingFor(watch, 'WORKER', env, positiveInteger) ??
+    settingFor(setting, watch, 'MAX_CONCURRENT_RECONCILES', positiveInteger) ??
+    settingFor(setting, watch, 'WORKER', positiveInteger) ??
     flags.maxConcurrentReconciles ??
     availableParallelism();
 

@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { test } from 'node:test';
 import { request } from 'undici';
 import { crd, eventually, freePort, manifest, ownersOf, ROOT, sharedCluster } from '../harness/index.js';
-import { runLogsOf, show, shown, succeeded } from '../harness/shown.js';
+import { complaints, runLogsOf, show, shown, succeeded } from '../harness/shown.js';
 
 const cluster = await sharedCluster();
 const ANNOTATION = 'ansible.sdk.operatorframework.io';
@@ -147,7 +147,7 @@ test('periods, the older names, and quiet logs', async (t) => {
     [
       'run',
       ...['--kubeconfig', cluster.kubeconfig, '--lease-namespace', namespace],
-      ...['--reconcile-period', '2s', '--ansible-log-events', 'nothing', '--zap-devel', '--zap-encoder=json'],
+      ...['--reconcile-period', '2s', '--ansible-log-events', 'Nothing', '--zap-devel', '--zap-encoder=JSON'],
     ],
     { env: { KUBECONFIG: undefined, [`WORKER_WIDGET_${group.toUpperCase().replaceAll('.', '_')}`]: '1' } },
   );
@@ -164,4 +164,23 @@ test('periods, the older names, and quiet logs', async (t) => {
     /started,run started|task/,
   );
   assert.ok(soloist.logs.some(({ level }) => level === 'debug'));
+});
+
+test('values that the Ansible Operator ignores get a warning, and stop nothing', async (t) => {
+  const operator = await cluster.operator(t, { tasks: show('verbosity', 'ansible_verbosity') });
+  const suffix = `WIDGET_${operator.group.toUpperCase().replaceAll('.', '_')}`;
+  const soloist = await operator.start(['run', '--ansible-log-events=all'], {
+    env: { [`MAX_CONCURRENT_RECONCILES_${suffix}`]: '0', [`ANSIBLE_VERBOSITY_${suffix}`]: 'loud' },
+  });
+  await operator.create('a');
+  await succeeded(soloist);
+  assert.deepEqual(shown(soloist, 'verbosity'), [2]);
+  assert.deepEqual(
+    complaints(soloist).filter((message) => message.includes('invalid')),
+    [
+      '--ansible-log-events=all is invalid, and is ignored. Write tasks, nothing, everything.',
+      `MAX_CONCURRENT_RECONCILES_${suffix} is invalid, and is ignored. Write a whole number from 1 up.`,
+      `ANSIBLE_VERBOSITY_${suffix} is invalid, and is ignored. Write a whole number from 0 to 7.`,
+    ],
+  );
 });

@@ -129,3 +129,34 @@ test('rights in several namespaces, with a child in the other one', async (t) =>
   await soloist.runs(2, 'failing');
   await eventually(() => soloist.logs.filter(({ msg }) => /Events were not written/.test(msg)).length === 1);
 });
+
+test('a watched kind and a child that may be listed and watched, but not got', async (t) => {
+  const operator = await cluster.operator(t, {
+    files: {
+      'watches.yaml': [
+        {
+          version: 'v1',
+          kind: 'Secret',
+          playbook: 'playbook.yml',
+          selector: { matchLabels: { ours: 'yes' } },
+        },
+      ],
+    },
+    tasks: '- command: kubectl create configmap child\n',
+  });
+  const { api, namespace } = operator;
+  const rules = [
+    { apiGroups: [''], resources: ['secrets', 'configmaps'], verbs: ['list', 'watch', 'create'] },
+    { apiGroups: ['coordination.k8s.io'], resources: ['leases'], verbs: VERBS },
+  ];
+  const soloist = await operator.start(['run'], { rights: { rules }, env: { WATCH_NAMESPACE: namespace } });
+  await api.create(manifest('Secret', 'a', { metadata: { labels: { ours: 'yes' } } }));
+  await succeeded(soloist);
+  assert.deepEqual(ownersOf(await api.get('ConfigMap', 'child')), ['Secret/a']);
+
+  await api.delete('ConfigMap', 'child');
+  await succeeded(soloist, 2);
+  assert.equal(soloist.finished()[1]!.cause, 'ConfigMap child: deleted');
+  await api.delete('Secret', 'a');
+  await eventually(async () => (await operator.records()).length === 0);
+});
