@@ -1,11 +1,12 @@
-import assert from 'node:assert/strict';
 import { readFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Scope, TestCluster } from '../harness/index.js';
+import { succeeded } from '../harness/shown.js';
 import { inParallel, median, memoryOfAll, seconds, type Row } from './measures.js';
 import { WEBAPP, Workload } from './workload.js';
 
 const SETTLE_MS = 3000;
+const TIMED_RUNS = 31;
 
 export async function memory(cluster: TestCluster, scope: Scope): Promise<Row[]> {
   // The workload, and then a wait, so that runs are measured with all that they have loaded.
@@ -47,11 +48,11 @@ export async function memory(cluster: TestCluster, scope: Scope): Promise<Row[]>
   ];
 }
 
-/** The same ten resources run again and again, so that only the number of runs grows. */
-export async function endurance(cluster: TestCluster, scope: Scope): Promise<Row[]> {
+/** An operator whose ten resources run again and again, so that only the number of runs grows. */
+async function rerunning(cluster: TestCluster, scope: Scope) {
   const workload = await Workload.create(cluster, scope);
   const { operator } = workload;
-  const soloist = await operator.start();
+  const soloist = await operator.start(['run'], { env: { WATCH_NAMESPACE: operator.namespace } });
   let runs = 10;
   await inParallel(runs, 2, (index) => workload.reconcile(`w${index}`));
   await soloist.runs(runs);
@@ -59,40 +60,40 @@ export async function endurance(cluster: TestCluster, scope: Scope): Promise<Row
     await inParallel(count, count, (index) =>
       operator.patch(`w${index}`, { metadata: { annotations: { 'soloist.dev/run-now': `${runs}` } } }),
     );
-    await soloist.runs((runs += count));
+    await succeeded(soloist, (runs += count));
   };
-  const sampleAt = async (total: number) => {
-    while (runs < total - 20) await rerun(10);
-    while (runs < total) await rerun(1);
-    await sleep(SETTLE_MS);
-    return {
-      ms: median(
+  return {
+    rerun,
+    async memoryAfter(total: number) {
+      while (runs < total) await rerun(10);
+      await sleep(SETTLE_MS);
+      return memoryOfAll(soloist.pid);
+    },
+    latestMs: () =>
+      median(
         soloist
           .finished()
-          .slice(-20)
-          .map(({ durationMs }: any) => durationMs),
+          .slice(-TIMED_RUNS)
+          .map(({ durationMs }) => durationMs),
       ),
-      mib: memoryOfAll(soloist.pid),
-    };
   };
-  const [early, late] = [await sampleAt(100), await sampleAt(2000)];
-  assert.ok(soloist.finished().every(({ outcome }) => outcome === 'succeeded'));
-  const row = (measure: string, ratio: number, figure: string) => ({
+}
+
+export async function endurance(cluster: TestCluster, scope: Scope): Promise<Row[]> {
+  const old = await rerunning(cluster, scope);
+  const [earlyMib, lateMib] = [await old.memoryAfter(100), await old.memoryAfter(2000)];
+  // A machine's speed drifts over so many minutes, so the old instance takes turns with a young one.
+  const young = await rerunning(cluster, scope);
+  await young.memoryAfter(100);
+  for (let turn = 0; turn < TIMED_RUNS; turn++) for (const one of [old, young]) await one.rerun(1);
+  const row = (measure: string, late: number, early: number, text: (value: number) => string) => ({
     measure,
-    figure: `${figure}: ${((ratio - 1) * 100).toFixed(0)}%`,
+    figure: `${text(late)} against ${text(early)}: ${((late / early - 1) * 100).toFixed(0)}%`,
     target: '+10%',
-    met: ratio <= 1.1,
+    met: late / early <= 1.1,
   });
   return [
-    row(
-      'time of run 2,000 against run 100',
-      late.ms / early.ms,
-      `${seconds(late.ms)} against ${seconds(early.ms)}`,
-    ),
-    row(
-      'memory after them',
-      late.mib / early.mib,
-      `${late.mib.toFixed(0)} against ${early.mib.toFixed(0)} MiB`,
-    ),
+    row('time of a run after 2,000 against after 100', old.latestMs(), young.latestMs(), seconds),
+    row('memory, likewise', lateMib, earlyMib, (mib) => `${mib.toFixed(0)} MiB`),
   ];
 }
