@@ -66,6 +66,11 @@ export class LocalCluster {
     await this.#processes.get('kube-controller-manager')?.kill();
   }
 
+  async restartControllers(): Promise<void> {
+    await this.stopControllers();
+    await this.#spawn('kube-controller-manager', components.controllerManagerArgs());
+  }
+
   async killApiServer(): Promise<void> {
     await this.#processes.get('kube-apiserver')?.kill();
   }
@@ -92,7 +97,7 @@ export class LocalCluster {
     await this.#spawn('etcd', components.etcdArgs());
     await this.#startApiServer(freePort);
     await writeFile(this.kubeconfig, kubeconfigText(this.access), { mode: 0o600 });
-    await this.#spawn('kube-controller-manager', components.controllerManagerArgs());
+    await this.restartControllers();
     await this.#waitFor('kube-controller-manager', '/api/v1/namespaces/default/serviceaccounts/default');
   }
 

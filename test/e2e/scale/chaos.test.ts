@@ -84,6 +84,8 @@ test(`resources converge through ${STEPS} steps of chaos, seed ${SEED}`, async (
     if (step % 14 === 0) await faults[(step / 14 - 1) % faults.length]!();
   }
   await Promise.all(recovering);
+  // Kubernetes' garbage collector misses an owner that a namesake replaced while its watch was broken, until it restarts.
+  await cluster.control.restartControllers();
 
   await eventually(() => assertConverged(operator, guarded), { timeoutMs: 240_000 });
   assert.ok(guarded.size > 0);
