@@ -10,13 +10,17 @@ import { Once } from '../../shared/once.js';
 
 /** A watch that no record needs any more is kept this long, in case one soon does. */
 const LINGER_MS = 5 * 60_000;
-const FORBIDDEN_RETRY_MS = 10 * 60_000;
+const MAX_REFUSED_PAUSE_MS = 10 * 60_000;
+/** An API server that has just restarted refuses everything until it has read its roles. */
+const PASSING_REFUSALS = 4;
 
 /** One kind, in one namespace or in all. */
 interface Subscription<T> {
   /** Each object's fingerprint as JSON, which takes a third of the memory. */
   objects: Map<string, string>;
   synced: boolean;
+  /** The refusals in a row, and when that row counts as ended. */
+  refused?: { count: number; until: number };
   dependents: Map<string, T[]>;
   abort: AbortController;
   linger?: NodeJS.Timeout;
@@ -130,7 +134,7 @@ export class Children<T> {
     );
   }
 
-  /** Returns how long to leave it, where trying again soon is pointless. */
+  /** Returns how long to leave it, after a refusal. */
   private failed(
     path: string,
     subscription: Subscription<T>,
@@ -142,6 +146,12 @@ export class Children<T> {
       log.debug({ path }, `watch failed: ${messageOf(error)}`);
       return undefined;
     }
+    const now = Date.now();
+    const count =
+      subscription.refused && subscription.refused.until > now ? subscription.refused.count + 1 : 1;
+    const pause = Math.min(MAX_REFUSED_PAUSE_MS, 500 * 2 ** count);
+    subscription.refused = { count, until: now + pause + 20_000 };
+    if (subscription.synced && count <= PASSING_REFUSALS) return pause;
     if (example.namespace && path === pathOf(example)) {
       const dependents = new Set([...subscription.dependents.values()].flat());
       this.unsubscribe(path, subscription);
@@ -157,6 +167,6 @@ export class Children<T> {
         `Changes to ${example.kind} children cause no run, since they may not be watched. Grant list and watch on ${resource}, or blacklist the kind.`,
       );
     }
-    return FORBIDDEN_RETRY_MS;
+    return pause;
   }
 }

@@ -41,7 +41,7 @@ async function faultyLine(scope: Scope) {
 }
 
 describe('watches', { concurrency: true }, () => {
-  test('outlive a 410, a 500, a silently dead connection and a rotated token', async (t) => {
+  test('outlive a passing 403, a 410, a 500, a silently dead connection and a rotated token', async (t) => {
     const operator = await cluster.operator(t, { tasks: WITNESSED_TASKS });
     const line = await faultyLine(t);
     const tokenFile = join(operator.dir, '..', 'token');
@@ -73,12 +73,15 @@ describe('watches', { concurrency: true }, () => {
     ]);
     await soloist.runs(2);
 
+    const refuse = (status: number) => {
+      Object.assign(line, { refusing: status, refused: 0 });
+      for (const response of line.watches.keys()) response.destroy();
+    };
     await eventually(() => line.watches.size === 3);
-    line.refusing = 429;
-    for (const response of line.watches.keys()) response.destroy();
+    refuse(429);
     const complaints = () => soloist.logs.filter(({ msg }) => msg.includes('broken on purpose'));
     await eventually(() => line.refused >= 3);
-    line.refusing = line.refused = 0;
+    line.refusing = 0;
     await eventually(() => line.watches.size === 3);
     assert.deepEqual(complaints(), [], 'a passing 429, as for a new CRD, is not worth a line');
 
@@ -90,10 +93,9 @@ describe('watches', { concurrency: true }, () => {
             response.write('{"type":"ERROR","object":{"kind":"Status","code":410}}\n')
           ),
         ),
-      500: () => {
-        line.refusing = 500;
-        for (const response of line.watches.keys()) response.destroy();
-      },
+      // What an API server answers just after a restart.
+      403: () => refuse(403),
+      500: () => refuse(500),
       silence: () => line.watches.forEach((silence) => silence()),
       async rotation() {
         await rotate('second');
