@@ -1,4 +1,5 @@
-import { chmod, mkdir, mkdtemp, rm } from 'node:fs/promises';
+import { randomBytes } from 'node:crypto';
+import { chmod, mkdir, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { messageOf, UserError } from '../../shared/errors.js';
@@ -20,18 +21,18 @@ export function cacheDir(env: NodeJS.ProcessEnv = process.env): string {
 
 /** Makes a new folder in the cache, which goes when this process does. `prefix` is like `clusters/c-`. */
 export async function scratchDir(prefix: string, mode: number): Promise<Scratch> {
-  const start = join(cacheDir(), prefix);
-  let path: string;
+  const path = join(cacheDir(), prefix + randomBytes(6).toString('hex'));
+  // The guard comes before the folder. Its pause lets the tethered processes that write there end first.
+  const keep = onOwnDeath('sleep 1; rm -rf "$1"', path);
   try {
-    await mkdir(join(start, '..'), { recursive: true });
-    path = await mkdtemp(start);
+    await mkdir(join(path, '..'), { recursive: true });
+    await mkdir(path, { mode: 0o700 });
   } catch (error) {
+    keep();
     throw new UserError(
       `Cannot write to the cache: ${messageOf(error)}. Set SOLOIST_CACHE_DIR to a folder that you can write to.`,
     );
   }
-  // The pause lets the tethered processes that write there end first.
-  const keep = onOwnDeath('sleep 1; rm -rf "$1"', path);
   await chmod(path, mode);
   return {
     path,

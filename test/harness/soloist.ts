@@ -146,9 +146,10 @@ export class Soloist {
 
   describe(): string {
     const tail = this.stderr.split('\n').slice(-60);
-    return [`--- ${this.process.child.spawnargs.join(' ')}`, ...tail.map((line) => line.slice(0, 600))].join(
-      '\n',
-    );
+    return [
+      `--- ${this.process.child.spawnargs.slice(4).join(' ')}`,
+      ...tail.map((line) => line.slice(0, 600)),
+    ].join('\n');
   }
 
   #lines(message: string, name?: string): LogLine[] {
