@@ -11,8 +11,6 @@ import { Once } from '../../shared/once.js';
 /** A watch that no record needs any more is kept this long, in case one soon does. */
 const LINGER_MS = 5 * 60_000;
 const MAX_REFUSED_PAUSE_MS = 10 * 60_000;
-/** An API server that has just restarted refuses everything until it has read its roles. */
-const PASSING_REFUSALS = 4;
 
 /** One kind, in one namespace or in all. */
 interface Subscription<T> {
@@ -151,7 +149,6 @@ export class Children<T> {
       subscription.refused && subscription.refused.until > now ? subscription.refused.count + 1 : 1;
     const pause = Math.min(MAX_REFUSED_PAUSE_MS, 500 * 2 ** count);
     subscription.refused = { count, until: now + pause + 20_000 };
-    if (subscription.synced && count <= PASSING_REFUSALS) return pause;
     if (example.namespace && path === pathOf(example)) {
       const dependents = new Set([...subscription.dependents.values()].flat());
       this.unsubscribe(path, subscription);

@@ -68,8 +68,10 @@ export async function followResources(
         synced() {
           if (unlisted.delete(namespace) && unlisted.size === 0) listener.synced(found);
         },
-        failed: (error) =>
-          trouble.report(hasStatus(error, 403) ? `${error.message}. ${remedy}` : messageOf(error)),
+        failed(error) {
+          const cause = hasStatus(error, 403) ? `${error.message}. ${remedy}` : messageOf(error);
+          trouble.report(`The watch of ${found.plural} failed: ${cause}`);
+        },
       },
       signal,
     );

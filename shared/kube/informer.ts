@@ -23,6 +23,8 @@ interface WatchEvent {
 /** The server ends each watch after this long, so a connection that is silent for longer is dead. */
 const WATCH_SECONDS = 30;
 const MAX_PAUSE_MS = 5000;
+/** With the pauses between them, these take ten seconds or more. */
+const PASSING_REFUSALS = 7;
 
 export function idOf(namespace: string | undefined, name: string): string {
   return `${namespace ?? ''}/${name}`;
@@ -46,9 +48,7 @@ export async function inform(
       if (signal.aborted) return;
       // After a fault of the network the watch resumes. An answer from the server may mean that it cannot.
       if (error instanceof ApiError) stream.forget();
-      // A 429 is what a new CRD's watch gets for its first second or so; it is news only if it lasts.
-      const routine = hasStatus(error, 410) || (hasStatus(error, 429) && pause < MAX_PAUSE_MS);
-      if (!routine) asked = listener.failed?.(error);
+      if (!stream.isRoutine(error)) asked = listener.failed?.(error);
     }
     pause = performance.now() - started > WATCH_SECONDS * 500 ? 0 : Math.min(MAX_PAUSE_MS, pause * 2 + 200);
     await sleep((asked ?? pause) * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => undefined);
@@ -58,6 +58,8 @@ export async function inform(
 class Follower {
   private known = new Set<string>();
   private version?: string;
+  private hasWatched = false;
+  private refusals = 0;
 
   constructor(
     private readonly kube: Kube,
@@ -68,6 +70,15 @@ class Follower {
 
   forget(): void {
     this.version = undefined;
+  }
+
+  /**
+   * A new CRD's watch gets 429 for its first second or so, and an API server that has just restarted answers 403 until
+   * it has read its roles. Either is news only if it lasts.
+   */
+  isRoutine(error: unknown): boolean {
+    const mayPass = hasStatus(error, 429) || (hasStatus(error, 403) && this.hasWatched);
+    return hasStatus(error, 410) || (mayPass && ++this.refusals <= PASSING_REFUSALS);
   }
 
   async follow(): Promise<void> {
@@ -85,6 +96,8 @@ class Follower {
       silenceMs: (WATCH_SECONDS + 5) * 1000,
     });
     if (status !== 200) throw apiErrorOf(status, (await bytesOf(body)).toString());
+    this.hasWatched = true;
+    this.refusals = 0;
     try {
       for await (const line of lines(body)) this.apply(parseExact(line) as WatchEvent);
     } finally {

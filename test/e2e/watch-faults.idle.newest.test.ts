@@ -7,7 +7,7 @@ import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
 import { describe, test } from 'node:test';
 import { createAccount, eventually, EVERYTHING, sharedCluster, type Scope } from '../harness/index.js';
-import { WITNESSED_TASKS } from '../harness/run-witness.js';
+import { COPY_TASK, WITNESSED_TASKS } from '../harness/run-witness.js';
 
 const cluster = await sharedCluster();
 
@@ -77,13 +77,15 @@ describe('watches', { concurrency: true }, () => {
       Object.assign(line, { refusing: status, refused: 0 });
       for (const response of line.watches.keys()) response.destroy();
     };
-    await eventually(() => line.watches.size === 3);
-    refuse(429);
-    const complaints = () => soloist.logs.filter(({ msg }) => msg.includes('broken on purpose'));
-    await eventually(() => line.refused >= 3);
-    line.refusing = 0;
-    await eventually(() => line.watches.size === 3);
-    assert.deepEqual(complaints(), [], 'a passing 429, as for a new CRD, is not worth a line');
+    const complaints = () => soloist.logs.filter(({ msg }) => /broken on purpose|children cause no run/.test(msg));
+    for (const status of [429, 403]) {
+      await eventually(() => line.watches.size === 3);
+      refuse(status);
+      await eventually(() => line.refused >= 3);
+      line.refusing = 0;
+      await eventually(() => line.watches.size === 3);
+      assert.deepEqual(complaints(), [], `a passing ${status} is not worth a line`);
+    }
 
     const faults: Record<string, () => unknown> = {
       410: () =>
@@ -117,6 +119,35 @@ describe('watches', { concurrency: true }, () => {
       assert.equal((await operator.api.get('ConfigMap', 'edited')).data.value, value);
       assert.ok(await operator.api.find('ConfigMap', 'damaged'));
     }
+  });
+
+  test('say that a right was taken away, and go on once it is back', async (t) => {
+    const operator = await cluster.operator(t, { tasks: COPY_TASK });
+    const access = await createAccount(operator.api, 'fickle', { rules: [EVERYTHING] });
+    const line = await faultyLine(t);
+    const soloist = await operator.start(['run'], {
+      access: { ...access, server: line.url },
+      env: { WATCH_NAMESPACE: operator.namespace },
+    });
+    await operator.create('a', { value: '0' });
+    await soloist.runs(1);
+    await eventually(() => line.watches.size === 3);
+
+    const grant = (verbs: string[]) =>
+      operator.api.patch('Role', `${operator.namespace}-fickle`, { rules: [{ ...EVERYTHING, verbs }] });
+    await grant(['get', 'create', 'update', 'patch', 'delete']);
+    await eventually(() => {
+      for (const response of line.watches.keys()) response.destroy();
+      return soloist.logs.some(({ msg }) => msg.includes('watch of widgets failed'));
+    });
+    await soloist.logged(/The watch of widgets failed: .*forbidden.*Role/s);
+    await soloist.logged(/Changes to ConfigMap children cause no run.*Grant list and watch on configmaps/);
+    await soloist.logged(/The run records cannot be watched: .*forbidden/);
+
+    await operator.api.delete('ConfigMap', 'a');
+    await grant(['*']);
+    await soloist.exactly(2);
+    assert.ok(await operator.api.find('ConfigMap', 'a'));
   });
 
   test('pick up a CRD that is installed late', async (t) => {
