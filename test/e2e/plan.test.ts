@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { crd, manifest, sharedCluster, type Operator } from '../harness/index.js';
+import { crd, eventually, EVERYTHING, manifest, sharedCluster, type Operator } from '../harness/index.js';
 
 const cluster = await sharedCluster();
 
@@ -175,4 +175,47 @@ test('a Job and a Service that only the plan has can be written again', async (t
   const { summary, failure, changes } = await plan(operator, 'widget/a');
   assert.deepEqual([summary, failure], [['create Service web', 'create Job work'], undefined]);
   for (const { diff } of changes) assert.match(diff, /pass: second/);
+});
+
+test('a second write fails the plan if admission refuses it, but not for want of the right to update', async (t) => {
+  const operator = await cluster.operator(t, {
+    tasks: `
+      - name: Label
+        loop: [allowed, barred]
+        k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: live, namespace: "%NAMESPACE%", labels: {step: "{{ item }}"}}}}
+    `,
+  });
+  await operator.create('a');
+  await operator.api.create(manifest('ConfigMap', 'live'));
+  const verbs = ['get', 'list', 'watch', 'patch'];
+  const patcher = await operator.exec(['plan', 'widget/a'], {
+    rights: { rules: [{ ...EVERYTHING, verbs }] },
+  });
+  assert.match(patcher.stdout, /\+ +step: barred/, patcher.stderr);
+
+  const { name } = operator;
+  const apiVersion = 'admissionregistration.k8s.io/v1';
+  const policy = {
+    matchConstraints: {
+      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': operator.namespace } },
+      objectSelector: { matchLabels: { step: 'barred' } },
+      resourceRules: [
+        { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['configmaps'] },
+      ],
+    },
+    validations: [{ expression: 'false', reason: 'Forbidden', message: 'that step is barred' }],
+  };
+  for (const [kind, spec] of Object.entries({
+    ValidatingAdmissionPolicy: policy,
+    ValidatingAdmissionPolicyBinding: { policyName: name, validationActions: ['Deny'] },
+  })) {
+    await operator.api.create(manifest({ apiVersion, kind }, name, { spec }));
+    t.after(() => operator.api.delete({ apiVersion, kind }, name));
+  }
+  const dryRun = ['label', 'configmap', 'live', 'step=barred', '--dry-run=server'];
+  await eventually(() => assert.rejects(operator.kubectl(dryRun), /that step is barred/));
+
+  const { failure, stdout } = await plan(operator, 'widget/a');
+  assert.equal(failure?.task, 'Label', stdout);
+  assert.match(failure.message, /that step is barred/);
 });

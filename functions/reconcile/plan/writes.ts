@@ -160,7 +160,8 @@ export class PlannedWrite {
     );
     // The playbook's patch may be allowed where a PUT is not, and what the first dry run filled in, such as a Job's
     // selector, may not be sent in a creation.
-    return isOk(reply) || (live && reply.status !== 403) ? reply : undefined;
+    const lacksRight = reply.status === 403 && reply.bytes.includes('cannot update resource');
+    return isOk(reply) || (live && !lacksRight) ? reply : undefined;
   }
 
   private async remove(): Promise<Reply> {
