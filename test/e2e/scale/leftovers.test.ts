@@ -79,7 +79,7 @@ for (const isolation of ['namespaces', 'exclusive']) {
       );
       const commands = processesOf(mark).map(({ pid }) => readOr(`/proc/${pid}/cmdline`));
       assert.deepEqual(
-        commands.filter((command) => /sleep|linger|async_wrapper/.test(command)),
+        commands.filter((command) => /sleep|linger|async_wrapper|AnsiballZ/.test(command)),
         [],
       );
       assert.deepEqual(filesIn(temp), shipped);
