@@ -13,11 +13,12 @@ def core_version() -> tuple[int, int]:
     return int(major), int(minor)
 
 
-def describe(fallback: str) -> dict[str, Any]:
+def describe(fallback: str, config: Any = None) -> dict[str, Any]:
+    """`config` is Ansible's `ConfigManager`, where it has been made already."""
     from ansible.config.manager import ConfigManager, find_ini_config_file
     from ansible.release import __version__
 
-    config = ConfigManager()
+    config = config or ConfigManager()
 
     def setting(name: str) -> Any:
         home = config.get_config_value("ANSIBLE_HOME")

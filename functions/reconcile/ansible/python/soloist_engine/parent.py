@@ -17,12 +17,12 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
     gc.disable()
     from . import playbook, supervisor
 
-    described = installation.describe(fallback)
+    described = installation.describe(fallback, playbook.SETTINGS)
     ansible = playbook.Ansible(fallback, settings["engine"] == "fast", settings["targets"])
     foreign = namespaces.survey(settings["private"], settings["cwd"])
     atexit._clear()
-    # A collection in a child would write to every object, and so copy every page that it shares with us.
-    gc.collect()
+    # A collection in a child would write to every object, and so copy every page that it shares with us. One here
+    # would free little, and leave holes for each child to fill.
     gc.freeze()
     linux.adopt_orphans()
     watch = processes.ChildWatch()

@@ -1,5 +1,6 @@
 """Runs `ansible-playbook` inside this process. Knows ansible-core 2.17 to 2.20."""
 
+import itertools
 import json
 import os
 import shutil
@@ -24,6 +25,8 @@ from .hooks import around
 from .report import Report
 from .workspace import Files
 
+SETTINGS = constants.config
+
 
 class Ansible:
     """Made in the warm parent; `run` is called once, in a child."""
@@ -45,13 +48,13 @@ class Ansible:
 
         # First, since importing the rest raises warnings, which this makes cheap.
         repeats.install()
-        from .fast import modules, preload, shipped, tasks
+        from .fast import modules, preload, rehearsal, shipped, tasks
 
         preload.load()
         chooser = tasks.Tasks()
         modules.Modules(chooser)
         self._count_fast = lambda: chooser.fast
-        self.chores = shipped.Shipped(targets).prepare()
+        self.chores = itertools.chain(rehearsal.prepare(), shipped.Shipped(targets).prepare())
 
     def run(self, job: dict[str, Any], files: Files, events: Channel, phases: dict[str, float]) -> dict[str, Any]:
         began = time.monotonic()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import FrameType, SimpleNamespace
 from typing import Any
 
-from ansible.plugins.loader import Jinja2Loader
+from ansible.plugins.loader import Jinja2Loader, PluginLoader
 from ansible.vars import manager
 
 from ..hooks import around
@@ -19,6 +19,7 @@ def install() -> None:
     _remember_facts("clean_facts", dict)
     _remember_facts("namespace_facts", lambda result: {"ansible_facts": dict(result["ansible_facts"])})
     _remember_jinja_own_filters()
+    _remember_plugins_without_options()
     if known.TAGGED:
         from ansible.module_utils._internal import _stack
 
@@ -54,6 +55,20 @@ def _remember_jinja_own_filters() -> None:
         if found.object is None and "." not in name:
             missing[key] = found
         return found
+
+
+def _remember_plugins_without_options() -> None:
+    """Ansible parses a plugin's documentation until it has found options there: for some, at every use."""
+    without: set[tuple[str, str]] = set()
+
+    @around(PluginLoader, "_load_config_defs")
+    def load(original: Any, loader: Any, name: str, module: Any, path: str) -> None:
+        if (name, path) in without:
+            return
+        original(loader, name, module, path)
+        text = getattr(module, "DOCUMENTATION", "")
+        if known.collection_of(path) and "options:" not in text and "extends_documentation_fragment" not in text:
+            without.add((name, path))
 
 
 def _frames() -> Iterator[inspect.FrameInfo]:
