@@ -63,7 +63,6 @@ export class Operator {
   crds: Manifest[] = [];
   #access!: Access;
   readonly #processes: Soloist[] = [];
-  readonly #namespaces: string[] = [];
 
   private constructor(
     readonly cluster: TestCluster,
@@ -98,7 +97,6 @@ export class Operator {
   async addNamespace(suffix?: string): Promise<string> {
     const name = suffix ? `${this.namespace}-${suffix}` : this.namespace;
     await this.api.create(manifest('Namespace', name));
-    this.#namespaces.push(name);
     return name;
   }
 
@@ -240,10 +238,10 @@ export class Operator {
     await Promise.all(this.#processes.map((soloist) => soloist.dispose()));
     await this.scratch.remove();
     // This only spares the shared cluster's CPU; a cluster of the test's own may be gone already.
-    await Promise.allSettled([
-      ...this.crds.map((definition) => this.api.delete(definition, definition.metadata.name!)),
-      ...this.#namespaces.map((name) => this.api.delete('Namespace', name)),
-    ]);
+    // Namespaces stay: emptying one takes more requests than most tests make.
+    await Promise.allSettled(
+      this.crds.map((definition) => this.api.delete(definition, definition.metadata.name!)),
+    );
   }
 }
 
