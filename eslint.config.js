@@ -51,6 +51,19 @@ export default defineConfig(
     extends: [typescript.configs.recommendedTypeCheckedOnly],
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
   },
+  {
+    files: ['{functions,shared,infra}/**/*.ts'],
+    rules: {
+      'no-restricted-syntax': [
+        'error',
+        {
+          // client-node is an ES module.
+          selector: `VariableDeclarator:has(ImportExpression[source.value=/^(?![.]|node:|@kubernetes)/]) > .id Property[key.name!='default']`,
+          message: 'In the build, `import()` of a CommonJS package gives only `default`.',
+        },
+      ],
+    },
+  },
   // Tests reach into objects of any shape.
   { files: ['test/**'], rules: { '@typescript-eslint/no-explicit-any': 'off' } },
 );

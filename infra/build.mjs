@@ -1,14 +1,38 @@
-// Compiles the source into dist/ and puts the files that Ansible loads beside it. Types are checked by `npm run lint`.
-import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, rmSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import process from 'node:process';
+// Makes dist/: the programs with their libraries, and the files that Ansible loads. Types are checked by `npm run lint`.
+import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { bundle } from './bundle.mjs';
 
-const tsc = createRequire(import.meta.url).resolve('typescript/bin/tsc');
+/** @param {string[]} inputs */
+function noticesFor(inputs) {
+  const folders = new Set(
+    inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+  );
+  return [...folders].sort().map((folder) => {
+    const read = (/** @type {string} */ file) => readFileSync(join(folder, file), 'utf8');
+    const { name, version, license = 'see below' } = JSON.parse(read('package.json'));
+    const texts = readdirSync(folder).filter((file) => /^(licen[cs]e|notice)/i.test(file));
+    return [`==== ${name} ${version} (${license})\n`, ...texts.map(read)].join('\n');
+  });
+}
+
 rmSync('dist', { recursive: true, force: true });
-execFileSync(process.execPath, [tsc, '--noCheck'], { stdio: 'inherit' });
-cpSync('functions', 'dist/functions', {
-  recursive: true,
-  filter: (path) => !/(\.ts|__pycache__)$/.test(path),
-});
+// Every output lies two folders below dist/, so one relative path leads there from each.
+const { metafile } = await bundle(
+  {
+    entryPoints: ['infra/cli/main.ts', 'infra/demo/main.ts'],
+    outbase: '.',
+    outdir: 'dist',
+    splitting: true,
+    chunkNames: 'infra/chunks/[name]-[hash]',
+    legalComments: 'none',
+    metafile: true,
+  },
+  "new URL('../../', import.meta.url)",
+);
+writeFileSync('dist/THIRD-PARTY.txt', noticesFor(Object.keys(metafile.inputs)).join('\n'));
+for (const part of ['python', 'collections']) {
+  const folder = `functions/reconcile/ansible/${part}`;
+  cpSync(folder, join('dist', folder), { recursive: true, filter: (path) => !path.endsWith('__pycache__') });
+}
 chmodSync('dist/infra/cli/main.js', 0o755);

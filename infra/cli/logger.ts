@@ -15,10 +15,10 @@ export async function createLogger(
   const readable = flags.zapEncoder ? flags.zapEncoder === 'console' : flags.zapDevel || process.stderr.isTTY;
   if (!readable) return pino(options, destination({ fd: 2, sync: true }));
 
-  const { build } = await import('pino-pretty');
+  const { default: pretty } = await import('pino-pretty');
   return pino(
     options,
-    build({
+    pretty.build({
       destination: 2,
       sync: true,
       singleLine: true,

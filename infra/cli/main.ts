@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { setFlagsFromString } from 'node:v8';
 import { CommanderError } from 'commander';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { buildProgram } from './program.js';
@@ -14,6 +15,8 @@ function exitCodeFor(error: unknown): number {
   return error instanceof UserError ? error.exitCode : 1;
 }
 
+// undici's HTTP parser is WebAssembly. Optimising it takes a background thread a tenth of all that a start costs.
+setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
 // A reader such as `head` may leave early.
 process.stdout.on('error', () => undefined);
 try {

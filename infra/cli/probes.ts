@@ -94,12 +94,12 @@ async function refusalOf(request: IncomingMessage, authorize: Authorize): Promis
 
 async function createTlsServer(listener: RequestListener): Promise<Server> {
   // Loaded only here: most processes never need them, and start-up time counts.
-  const [https, { generate }] = await Promise.all([import('node:https'), import('selfsigned')]);
+  const [https, { default: selfsigned }] = await Promise.all([import('node:https'), import('selfsigned')]);
   const altNames = [
     { type: 2 as const, value: 'localhost' },
     { type: 7 as const, ip: '127.0.0.1' },
   ];
-  const pems = await generate([{ name: 'commonName', value: 'localhost' }], {
+  const pems = await selfsigned.generate([{ name: 'commonName', value: 'localhost' }], {
     keyType: 'ec',
     algorithm: 'sha256',
     extensions: [{ name: 'subjectAltName', altNames }],

@@ -77,7 +77,8 @@ describe('watches', { concurrency: true }, () => {
       Object.assign(line, { refusing: status, refused: 0 });
       for (const response of line.watches.keys()) response.destroy();
     };
-    const complaints = () => soloist.logs.filter(({ msg }) => /broken on purpose|children cause no run/.test(msg));
+    const complaints = () =>
+      soloist.logs.filter(({ msg }) => /broken on purpose|children cause no run/.test(msg));
     for (const status of [429, 403]) {
       await eventually(() => line.watches.size === 3);
       refuse(status);

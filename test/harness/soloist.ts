@@ -6,13 +6,18 @@ import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { spawnTethered, type Tethered } from '../../infra/local/tether.js';
 import { eventually, Hopeless } from './eventually.js';
-import { ROOT } from './tools.js';
+import { CORE, ROOT } from './tools.js';
 
 export const NOBODY = 65534;
 
-/** The users to try a behaviour as. Only root can become another, so for anyone else there is just themselves. */
+/**
+ * The users to try a behaviour as. Only root can become another, so for anyone else there is just themselves. What root
+ * changes lies in the kernel and not in Ansible, so one core is enough for it.
+ */
 export const USERS: { name: string; uid?: number }[] =
-  process.getuid?.() === 0 ? [{ name: 'root' }, { name: 'non-root', uid: NOBODY }] : [{ name: 'non-root' }];
+  process.getuid?.() === 0
+    ? [...(CORE === 'newest' ? [{ name: 'root' }] : []), { name: 'non-root', uid: NOBODY }]
+    : [{ name: 'non-root' }];
 
 const MAIN = 'dist/infra/cli/main.js';
 
@@ -35,7 +40,7 @@ export function commandFor(uid: number | undefined, dir: string): string[] {
   const stage = join(dir, 'stage');
   if (!existsSync(stage)) {
     cpSync(join(ROOT, 'package.json'), join(stage, 'package.json'));
-    const parts = [join(ROOT, 'dist'), join(ROOT, 'node_modules'), process.execPath];
+    const parts = [join(ROOT, 'dist'), process.execPath];
     const linked = spawnSync('cp', ['-RHl', ...parts, stage]).status === 0;
     if (!linked) assert.equal(spawnSync('cp', ['-RHf', ...parts, stage]).status, 0);
   }

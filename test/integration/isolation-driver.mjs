@@ -1,8 +1,8 @@
 // An engine in a process of its own, so that it can be another user's, or be killed. Speaks over Node's IPC channel.
 import process from 'node:process';
+import { startEngine } from '../../functions/reconcile/ansible/engine.js';
 
-const [module, options] = [process.argv[2], JSON.parse(process.argv[3])];
-const { startEngine } = await import(module);
+const options = JSON.parse(process.argv[3]);
 const logged = [];
 const note = (...args) => logged.push(args.at(-1));
 const log = { info: note, warn: note };

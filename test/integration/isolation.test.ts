@@ -2,13 +2,21 @@ import assert from 'node:assert/strict';
 import { execFileSync, spawn } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { copyFileSync, existsSync, mkdirSync, readdirSync, rmSync, symlinkSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
+import { pathToFileURL } from 'node:url';
 import type { Job } from '../../functions/reconcile/ansible/job.js';
+import { bundle } from '../../infra/bundle.mjs';
 import { scratchDir } from '../../infra/local/cache.js';
-import { commandFor, eventually, playbook, ROOT, testPath, USERS, writeFiles } from '../harness/index.js';
+import { commandFor, eventually, NOBODY, playbook, testPath, USERS, writeFiles } from '../harness/index.js';
 import { jobFor, printedBy, processesWith } from './engine-rig.js';
+
+/** Its first argument is the URL of a dist/ that its user can read, for the engine's Python side. */
+const driver = await bundle(
+  { entryPoints: ['test/integration/isolation-driver.mjs'], write: false },
+  'globalThis.process.argv[2]',
+);
 
 interface Setup {
   uid?: number;
@@ -39,7 +47,7 @@ async function machine(t: TestContext, uid: number | undefined) {
   symlinkSync('..1', join(dir, 'account/..data'));
   for (const name of ['token', 'namespace']) symlinkSync(`..data/${name}`, join(dir, 'account', name));
   mkdirSync(join(dir, 'work'));
-  copyFileSync(join(ROOT, 'test/integration/isolation-driver.mjs'), join(dir, 'driver.mjs'));
+  writeFileSync(join(dir, 'driver.mjs'), driver.outputFiles![0]!.contents);
   if (uid !== undefined) execFileSync('chown', ['-R', `${uid}:${uid}`, dir]);
   return { dir, stops };
 }
@@ -51,12 +59,11 @@ async function start(t: TestContext, setup: Setup, existing?: Awaited<ReturnType
   const [node, main] = commandFor(uid, dir);
   const credentials = [join(dir, 'home/.kube/config'), join(dir, 'account/token')];
   const options = { isolation, engine: 'fast', targets: [], credentials, hidden: [join(dir, 'logs')] };
-  const module = join(main!, '../../../functions/reconcile/ansible/engine.js');
   const argv = [
     ...(setup.through?.(dir) ?? []),
     node!,
     join(dir, 'driver.mjs'),
-    module,
+    new URL('../../', pathToFileURL(main!)).href,
     JSON.stringify(options),
   ];
   const env = { PATH: await testPath(), LANG: 'C.UTF-8', HOME: join(dir, 'home'), DIR: dir };
@@ -212,7 +219,7 @@ if (process.getuid?.() === 0) {
   test("under an arbitrary uid, the image's group-writable folders can be written to", async (t) => {
     const own = await machine(t, undefined);
     execFileSync('chmod', ['-R', 'a+rwX', own.dir]);
-    const { shell } = await start(t, { uid: USERS[1]!.uid, isolation: 'namespaces' }, own);
+    const { shell } = await start(t, { uid: NOBODY, isolation: 'namespaces' }, own);
     assert.equal(await shell('echo written > ~/shipped/deep/new; cat ~/shipped/deep/new'), 'written');
   });
 }

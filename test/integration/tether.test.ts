@@ -11,8 +11,8 @@ import { eventually, ROOT } from '../harness/index.js';
 /** Makes a folder and starts a process that keeps making it, and is killed just before its nth spawn, or at the end. */
 const script = (nth: number) => `
   import { subscribe } from 'node:diagnostics_channel';
-  import { scratchDir } from './dist/infra/local/cache.js';
-  import { spawnTethered } from './dist/infra/local/tether.js';
+  import { scratchDir } from './infra/local/cache.ts';
+  import { spawnTethered } from './infra/local/tether.ts';
   const die = () => process.kill(process.pid, 'SIGKILL');
   let spawns = 0;
   subscribe('child_process', () => ++spawns === ${nth} && die());
@@ -33,7 +33,7 @@ for (const nth of [1, 2, 3, 4]) {
     const cache = await scratchDir('tests/tether-', 0o700);
     t.after(() => cache.remove());
     const env = { ...process.env, SOLOIST_CACHE_DIR: cache.path };
-    const argv = ['--input-type=module', '--eval', script(nth)];
+    const argv = ['--import=tsx', '--input-type=module', '--eval', script(nth)];
     const killed = spawnSync(process.execPath, argv, { cwd: ROOT, env, encoding: 'utf8' });
     assert.equal(killed.signal, 'SIGKILL', killed.stderr);
     await eventually(() => {

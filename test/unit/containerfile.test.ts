@@ -36,11 +36,11 @@ test('every RUN is valid shell', () => {
   for (const script of all('RUN')) execFileSync('sh', ['-n', '-c', script]);
 });
 
-test("both command names lead to the package's program, beside its package.json and dependencies", () => {
+test("both command names lead to the package's program, beside its package.json and lock file", () => {
   const { bin } = JSON.parse(read('package.json'));
   for (const name of ['soloist', 'ansible-operator'])
     assert.equal(links.get(`/usr/local/bin/${name}`), `/usr/local/lib/soloist/${bin[name]}`);
-  for (const part of ['dist', 'package.json', 'node_modules'])
+  for (const part of ['dist', 'package.json', 'package-lock.json'])
     assert.equal(staged.get(`/src/${part}`), `/usr/local/lib/soloist/${part}`);
 });
 

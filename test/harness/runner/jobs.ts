@@ -1,10 +1,13 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, type Core } from '../tools.js';
+import { compiledPath } from './compile.js';
 
 export interface Job {
   /** What filters match, and what is printed. */
   name: string;
+  /** The test file, unless it is a linter. */
+  file?: string;
   command: string[];
   type: 'lint' | 'unit' | 'cluster';
   core: Core;
@@ -12,9 +15,12 @@ export interface Job {
   idle: boolean;
 }
 
+/** The second and third spare each process the optimising of undici's parser. */
+const NODE_FLAGS = ['--enable-source-maps', '--no-wasm-dynamic-tiering', '--no-wasm-tier-up'];
+
 const LINTERS: Record<string, string[]> = {
   eslint: ['eslint', '--max-warnings=0', '.'],
-  tsc: ['tsc', '--noEmit'],
+  tsc: ['tsc'],
   prettier: ['prettier', '--check', '--log-level=warn', '.'],
   ruff: ['ruff', 'check', '.'],
   'ruff-format': ['ruff', 'format', '--check', 'functions'],
@@ -47,7 +53,8 @@ function jobsOf(file: string): Job[] {
   const cores: Core[] = onBoth ? ['newest', 'oldest'] : ['newest'];
   return (asked ? [asked] : cores).map((core) => ({
     name: core === 'oldest' ? `${file} (oldest core)` : file,
-    command: [process.execPath, '--import=tsx', '--test-reporter=spec', file],
+    file,
+    command: [process.execPath, ...NODE_FLAGS, '--test-reporter=spec', compiledPath(file)],
     type: file.startsWith('test/unit/') ? 'unit' : 'cluster',
     core,
     idle: file.includes('.idle.'),

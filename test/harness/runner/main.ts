@@ -5,6 +5,7 @@ import { LocalCluster } from '../../../infra/local/cluster.js';
 import { UserError } from '../../../shared/errors.js';
 import { addressOf } from '../cluster.js';
 import { lintersBin, ROOT, testPath } from '../tools.js';
+import { compile } from './compile.js';
 import { execute, type Result } from './execute.js';
 import { plan, type Job } from './jobs.js';
 
@@ -12,6 +13,7 @@ async function main(filters: string[]): Promise<number> {
   const jobs = plan(filters);
   if (jobs.length === 0)
     throw new UserError(`No test file or linter has ${filters.join(' or ')} in its name.`);
+  await compile([...new Set(jobs.flatMap(({ file }) => file ?? []))]);
   const paths = new Map<Job, string>();
   for (const job of jobs) paths.set(job, await pathFor(job));
 

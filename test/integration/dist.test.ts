@@ -1,0 +1,30 @@
+import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { after, test } from 'node:test';
+import { ROOT } from '../harness/tools.js';
+
+// As in the image, with no node_modules anywhere above it.
+const alone = mkdtempSync(join(tmpdir(), 'soloist-dist-'));
+after(() => rmSync(alone, { recursive: true }));
+for (const part of ['dist', 'package.json']) cpSync(join(ROOT, part), join(alone, part), { recursive: true });
+const node = (...args: string[]) => execFileSync(process.execPath, args, { cwd: alone, encoding: 'utf8' });
+const { version, dependencies } = JSON.parse(readFileSync(join(alone, 'package.json'), 'utf8'));
+
+test('every chunk of the build loads by itself, also those that only a rare setting asks for', () => {
+  const chunks = readdirSync(join(alone, 'dist/infra/chunks'));
+  assert.ok(chunks.some((name) => name.startsWith('oidc_auth')));
+  writeFileSync(
+    join(alone, 'load.js'),
+    chunks.map((name) => `await import('./dist/infra/chunks/${name}');\n`).join(''),
+  );
+  assert.equal(node('load.js'), '');
+  assert.equal(node('dist/infra/cli/main.js', '--version').trim(), version);
+});
+
+test('the build credits each library that it holds', () => {
+  const notices = readFileSync(join(alone, 'dist/THIRD-PARTY.txt'), 'utf8');
+  for (const name of Object.keys(dependencies)) assert.ok(notices.includes(`==== ${name} `), name);
+});
