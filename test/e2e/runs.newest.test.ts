@@ -60,8 +60,9 @@ test('runs explains each run, lists trouble first, and a fight is slowed down an
   });
 
   await t.test('without a name: the failing and the looping first', async () => {
+    // Other tests' cluster-scoped resources would be listed too.
     assert.match(
-      await runs(),
+      await runs('--lease-namespace', operator.namespace),
       /^NAME +STATE.*\nwidget\/wrong +failing.*Check the size.*\nwidget\/fought +looping.*tester.*\nwidget\/a-fine +ok/,
     );
     assert.match(
