@@ -13,7 +13,11 @@ const stale = Object.entries(packagesIn('package-lock.json')).some(
   ([path, { version, optional }]) => path !== '' && !optional && installed[path]?.version !== version,
 );
 if (stale) {
-  const { status } = spawnSync('npm', ['ci', '--include=dev', '--ignore-scripts'], { stdio: 'inherit' });
+  const { status } = spawnSync(
+    'npm',
+    ['ci', '--include=dev', '--ignore-scripts', '--no-audit', '--no-fund'],
+    { stdio: 'inherit' },
+  );
   if (status !== 0) process.exit(status ?? 1);
 }
 await import('./build.mjs');

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
-import { cpSync, existsSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
+import { cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
 import { promisify } from 'node:util';
@@ -13,7 +13,12 @@ after(() => scratch.remove());
 
 async function run(cwd: string, command: string, ...args: string[]): Promise<string> {
   // Under `npm test` these point at the checkout.
-  const env = { ...process.env, npm_config_local_prefix: undefined, npm_config_prefer_offline: 'true' };
+  const env = {
+    ...process.env,
+    npm_config_local_prefix: undefined,
+    npm_config_prefer_offline: 'true',
+    npm_config_audit: 'false',
+  };
   return (await promisify(execFile)(command, args, { cwd, env })).stdout.trim();
 }
 
@@ -43,10 +48,14 @@ const ORIGINS: Record<string, () => Promise<string>> = {
   },
 };
 
+// One project for both, so that the dependencies are fetched once.
+const project = join(scratch.path, 'project');
+mkdirSync(project);
+
 for (const [origin, prepare] of Object.entries(ORIGINS)) {
   test(`installed from ${origin}, soloist run reconciles the example that it ships`, async (t) => {
-    const project = join(scratch.path, `from-${origin}`);
-    mkdirSync(project);
+    for (const part of ['node_modules/soloist', 'node_modules/.bin'])
+      rmSync(join(project, part), { recursive: true, force: true });
     writeFileSync(join(project, 'package.json'), '{"private": true}');
     await run(project, 'npm', 'install', await prepare());
 

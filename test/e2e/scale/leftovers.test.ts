@@ -43,10 +43,13 @@ for (const isolation of ['namespaces', 'exclusive']) {
         - k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: "{{ name }}", namespace: %NAMESPACE%}, data: {round: "r{{ round }}"}}}
         - k8s_status: {api_version: %GROUP%/v1, kind: Widget, name: "{{ name }}", namespace: %NAMESPACE%, status: {round: "r{{ round }}"}}
         - tempfile: {path: "{{ lookup('env', 'SCRATCH') }}"}
-        - {linger: {}, async: 600, poll: 0, when: "round | int % ${ASYNC_EVERY} == 0"}
+        - {include_tasks: linger.yml, when: "round | int % ${ASYNC_EVERY} == 0"}
       `,
-      // A module in shell spares each run the packing and starting of one in Python.
-      files: { 'library/linger': '#!/bin/sh\n# WANT_JSON\nsleep 600\n' },
+      files: {
+        'linger.yml': '- {linger: {}, async: 600, poll: 0}\n',
+        // A module in shell spares each run the packing and starting of one in Python.
+        'library/linger': '#!/bin/sh\n# WANT_JSON\nsleep 600\n',
+      },
     });
     const [temp, work, logs] = ['temp', 'work', 'logs'].map((name) => join(dirname(operator.dir), name)) as [
       string,
@@ -100,7 +103,8 @@ for (const isolation of ['namespaces', 'exclusive']) {
       early = census();
     }
 
-    await soloist.exactly(RUNS);
+    const asyncTasks = (await soloist.exactly(RUNS)).reduce((sum, { tasks }) => sum + tasks.stock, 0);
+    assert.equal(asyncTasks, Math.floor(rounds / ASYNC_EVERY) * NAMES.length);
     await eventually(() => {
       atRest();
       const { processes, workFiles } = census();
