@@ -52,14 +52,15 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true, tsconfigRootDir: import.meta.dirname } },
   },
   {
-    files: ['{functions,shared,infra}/**/*.ts'],
+    files: ['{functions,shared,infra}/**/*.{js,ts}'],
     rules: {
       'no-restricted-syntax': [
         'error',
         {
           // client-node is an ES module.
-          selector: `VariableDeclarator:has(ImportExpression[source.value=/^(?![.]|node:|@kubernetes)/]) > .id Property[key.name!='default']`,
-          message: 'In the build, `import()` of a CommonJS package gives only `default`.',
+          selector: `ImportExpression[source.value=/^(?![.]|node:|@kubernetes)/]:not(VariableDeclarator[id.properties.length=1][id.properties.0.key.name='default'] > AwaitExpression > *)`,
+          message:
+            'In the build, `import()` of a CommonJS package gives only `default`: write `const { default: name } = await import(…)`.',
         },
       ],
     },

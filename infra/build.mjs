@@ -1,6 +1,6 @@
 // Makes dist/: the programs with their libraries, and the files that Ansible loads. Types are checked by `npm run lint`.
 import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { bundle } from './bundle.mjs';
 
 /** @param {string[]} inputs */
@@ -20,6 +20,7 @@ rmSync('dist', { recursive: true, force: true });
 // Every output lies two folders below dist/, so one relative path leads there from each.
 const { metafile } = await bundle(
   {
+    absWorkingDir: resolve(),
     entryPoints: ['infra/cli/main.ts', 'infra/demo/main.ts'],
     outbase: '.',
     outdir: 'dist',

@@ -1,40 +1,37 @@
 // Joins source files and their libraries. Loading some 500 modules one by one is a third of what Node does at start.
 import { readFile } from 'node:fs/promises';
 import { relative } from 'node:path';
-import { fileURLToPath, URL } from 'node:url';
 import { build } from 'esbuild';
-
-const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
 /** Libraries in CommonJS form `require` Node's own modules. */
 const REQUIRE =
   "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);";
 
 /**
- * @param {import('esbuild').BuildOptions} options Paths are relative to the top of the checkout.
+ * @param {import('esbuild').BuildOptions & { absWorkingDir: string }} options That folder is the top of the checkout.
  * @param {string} home An expression for the URL of a folder that is laid out like the checkout. A source file's
  *   `import.meta.url` names its place there, whichever chunk its code ends up in.
  */
 export function bundle(options, home) {
   return build({
-    absWorkingDir: ROOT,
     bundle: true,
     format: 'esm',
     platform: 'node',
     target: 'node20.19',
     banner: { js: REQUIRE },
-    plugins: [{ name: 'own-place', setup: (plugin) => keepPlaces(plugin, home) }],
+    plugins: [{ name: 'own-place', setup: (plugin) => keepPlaces(plugin, options.absWorkingDir, home) }],
     ...options,
   });
 }
 
 /**
  * @param {import('esbuild').PluginBuild} plugin
+ * @param {string} root
  * @param {string} home
  */
-function keepPlaces(plugin, home) {
+function keepPlaces(plugin, root, home) {
   plugin.onLoad({ filter: /\.ts$/ }, async ({ path }) => {
-    const place = `new URL(${JSON.stringify(relative(ROOT, path))}, ${home}).href`;
+    const place = `new URL(${JSON.stringify(relative(root, path))}, ${home}).href`;
     const source = await readFile(path, 'utf8');
     return { contents: source.replaceAll('import.meta.url', () => place), loader: 'ts' };
   });

@@ -94,7 +94,8 @@ async function refusalOf(request: IncomingMessage, authorize: Authorize): Promis
 
 async function createTlsServer(listener: RequestListener): Promise<Server> {
   // Loaded only here: most processes never need them, and start-up time counts.
-  const [https, { default: selfsigned }] = await Promise.all([import('node:https'), import('selfsigned')]);
+  const https = await import('node:https');
+  const { default: selfsigned } = await import('selfsigned');
   const altNames = [
     { type: 2 as const, value: 'localhost' },
     { type: 7 as const, ip: '127.0.0.1' },

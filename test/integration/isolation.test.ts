@@ -9,12 +9,21 @@ import { pathToFileURL } from 'node:url';
 import type { Job } from '../../functions/reconcile/ansible/job.js';
 import { bundle } from '../../infra/bundle.mjs';
 import { scratchDir } from '../../infra/local/cache.js';
-import { commandFor, eventually, NOBODY, playbook, testPath, USERS, writeFiles } from '../harness/index.js';
+import {
+  commandFor,
+  eventually,
+  NOBODY,
+  playbook,
+  ROOT,
+  testPath,
+  USERS,
+  writeFiles,
+} from '../harness/index.js';
 import { jobFor, printedBy, processesWith } from './engine-rig.js';
 
 /** Its first argument is the URL of a dist/ that its user can read, for the engine's Python side. */
 const driver = await bundle(
-  { entryPoints: ['test/integration/isolation-driver.mjs'], write: false },
+  { absWorkingDir: ROOT, entryPoints: ['test/integration/isolation-driver.mjs'], write: false },
   'globalThis.process.argv[2]',
 );
 

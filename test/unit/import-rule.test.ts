@@ -25,3 +25,18 @@ for (const [filePath, code, allowed] of CASES) {
     );
   });
 }
+
+const syntax = new ESLint({ cwd: ROOT, ruleFilter: ({ ruleId }) => ruleId === 'no-restricted-syntax' });
+
+for (const [code, allowed] of [
+  ["const { default: pretty } = await import('pino-pretty')", true],
+  ["const { createServer } = await import('node:https')", true],
+  ["const { run } = await import('./run.js')", true],
+  ["const { build } = await import('pino-pretty')", false],
+  ["(await import('selfsigned')).generate()", false],
+] as const) {
+  test(`the source may${allowed ? '' : ' not'} ${code}`, async () => {
+    const [result] = await syntax.lintText(code, { filePath: 'infra/a.js' });
+    assert.equal(result!.messages.length, allowed ? 0 : 1);
+  });
+}

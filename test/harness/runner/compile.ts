@@ -16,6 +16,7 @@ export async function compile(files: string[]): Promise<void> {
   process.once('exit', () => rmSync(FOLDER, { recursive: true, force: true }));
   await bundle(
     {
+      absWorkingDir: ROOT,
       entryPoints: files,
       outbase: '.',
       outdir: FOLDER,
