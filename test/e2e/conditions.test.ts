@@ -1,5 +1,4 @@
 import assert from 'node:assert/strict';
-import { readFileSync } from 'node:fs';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
@@ -9,6 +8,7 @@ import {
   eventFor,
   eventually,
   playbook,
+  readProc,
   sendEvent,
   sharedCluster,
   type Obj,
@@ -32,14 +32,6 @@ async function history(operator: Operator, since: Obj): Promise<Obj[]> {
 function stateOf(resource: Obj, type: string): unknown[] {
   const { status, reason, message } = conditionOf(resource, type) ?? {};
   return [status, reason, message];
-}
-
-function commandOf(pid: number): string {
-  try {
-    return readFileSync(`/proc/${pid}/cmdline`, 'utf8');
-  } catch {
-    return '';
-  }
 }
 
 test('conditions, retries and periods', async (t) => {
@@ -125,7 +117,7 @@ test('conditions, retries and periods', async (t) => {
   await t.test('Ansible killed in mid-task fails the run, frees the lock and is retried', async () => {
     const created = await operator.create('slow', { slow: true });
     const sleepers = () =>
-      descendantsOf(soloist.pid).filter((pid) => commandOf(pid).endsWith('sleep\x00617\0'));
+      descendantsOf(soloist.pid).filter((pid) => readProc(pid, 'cmdline').endsWith('sleep\x00617\0'));
     const sleeper = await eventually(() => sleepers()[0] ?? null);
     // From the top: the warm parent, the run's supervisors, Ansible, its worker, the module.
     const line = descendantsOf(soloist.pid).filter((pid) => descendantsOf(pid).includes(sleeper));

@@ -1,15 +1,22 @@
 import { readdirSync, readFileSync } from 'node:fs';
 
-function read(path: string): string {
+export function allPids(): number[] {
+  return readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .map(Number);
+}
+
+/** A file of /proc/PID. It is empty once the process has gone. */
+export function readProc(pid: number, file: string): string {
   try {
-    return readFileSync(path, 'utf8');
+    return readFileSync(`/proc/${pid}/${file}`, 'utf8');
   } catch {
     return '';
   }
 }
 
 export function childrenOf(pid: number): number[] {
-  return read(`/proc/${pid}/task/${pid}/children`).split(' ').filter(Boolean).map(Number);
+  return readProc(pid, `task/${pid}/children`).split(' ').filter(Boolean).map(Number);
 }
 
 export function descendantsOf(pid: number): number[] {
@@ -18,21 +25,18 @@ export function descendantsOf(pid: number): number[] {
 
 /** The command lines of the processes that were started for this operator, wherever they have got to. */
 export function processesOf({ name }: { name: string }): string[] {
-  return readdirSync('/proc')
-    .filter(
-      (pid) =>
-        /^\d+$/.test(pid) && read(`/proc/${pid}/environ`).split('\0').includes(`OPERATOR_NAME=${name}`),
-    )
-    .map((pid) => `${pid} ${read(`/proc/${pid}/cmdline`).replaceAll('\0', ' ')}`);
+  return allPids()
+    .filter((pid) => readProc(pid, 'environ').split('\0').includes(`OPERATOR_NAME=${name}`))
+    .map((pid) => `${pid} ${readProc(pid, 'cmdline').replaceAll('\0', ' ')}`);
 }
 
 /** A figure of /proc/PID/status or smaps_rollup, in MiB. */
 export function memoryOf(pid: number, field: 'VmHWM' | 'Pss'): number {
-  const text = read(`/proc/${pid}/${field === 'Pss' ? 'smaps_rollup' : 'status'}`);
+  const text = readProc(pid, field === 'Pss' ? 'smaps_rollup' : 'status');
   return Number(new RegExp(`^${field}:\\s+(\\d+)`, 'm').exec(text)?.[1] ?? 0) / 1024;
 }
 
 /** A zombie counts as ended: reaping it is up to its parent. */
 export function isAlive(pid: number): boolean {
-  return /^State:\s+[^Z\s]/m.test(read(`/proc/${pid}/status`));
+  return /^State:\s+[^Z\s]/m.test(readProc(pid, 'status'));
 }

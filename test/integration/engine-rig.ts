@@ -1,10 +1,10 @@
-import { mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync } from 'node:fs';
+import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pino from 'pino';
 import { startEngine, type EngineOptions } from '../../functions/reconcile/ansible/engine.js';
 import type { Job, JobResult, TaskEvent } from '../../functions/reconcile/ansible/job.js';
-import { testPath, writeFiles, type Core, type Files } from '../harness/index.js';
+import { allPids, readProc, testPath, writeFiles, type Core, type Files } from '../harness/index.js';
 
 interface Scope {
   after(cleanUp: () => unknown): void;
@@ -79,15 +79,9 @@ export async function rig(scope: Scope, core: Core, files: Files, options: Parti
 
 /** The living processes whose command line holds `text`. */
 export function processesWith(text: string): { pid: number; parent: number }[] {
-  return readdirSync('/proc')
-    .filter((name) => /^\d+$/.test(name))
-    .flatMap((pid) => {
-      try {
-        if (!readFileSync(`/proc/${pid}/cmdline`, 'utf8').replaceAll('\0', ' ').includes(text)) return [];
-        const parent = /^PPid:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))![1];
-        return [{ pid: Number(pid), parent: Number(parent) }];
-      } catch {
-        return [];
-      }
-    });
+  return allPids().flatMap((pid) => {
+    if (!readProc(pid, 'cmdline').replaceAll('\0', ' ').includes(text)) return [];
+    const parent = /^PPid:\s+(\d+)/m.exec(readProc(pid, 'status'))?.[1];
+    return parent === undefined ? [] : [{ pid, parent: Number(parent) }];
+  });
 }

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
-import { mkdirSync, readdirSync, readFileSync } from 'node:fs';
+import { mkdirSync, readdirSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { eventually, sharedCluster } from '../../harness/index.js';
+import { allPids, eventually, readProc, sharedCluster } from '../../harness/index.js';
 import { runLogsOf, succeeded } from '../../harness/shown.js';
 
 const cluster = await sharedCluster();
@@ -13,26 +13,16 @@ const ASYNC_EVERY = Number(process.env.SOLOIST_TEST_ASYNC_EVERY ?? 10);
 const NAMES = ['a', 'b'];
 const KEPT = 3;
 
-function readOr(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch {
-    return '';
-  }
-}
-
 /** Those that bear the mark, whoever their parent now is, and their children, which includes zombies. */
 function processesOf(mark: string) {
-  const all = readdirSync('/proc')
-    .filter((name) => /^\d+$/.test(name))
-    .map((pid) => {
-      const [state, parent] = readOr(`/proc/${pid}/stat`)
-        .replace(/^.*\) /s, '')
-        .split(' ');
-      return { pid, state, parent, marked: readOr(`/proc/${pid}/environ`).includes(mark) };
-    });
+  const all = allPids().map((pid) => {
+    const [state, parent] = readProc(pid, 'stat')
+      .replace(/^.*\) /s, '')
+      .split(' ');
+    return { pid, state, parent: Number(parent), marked: readProc(pid, 'environ').includes(mark) };
+  });
   const marked = new Set(all.filter((one) => one.marked).map(({ pid }) => pid));
-  return all.filter(({ pid, parent = '' }) => marked.has(pid) || marked.has(parent));
+  return all.filter(({ pid, parent }) => marked.has(pid) || marked.has(parent));
 }
 
 for (const isolation of ['namespaces', 'exclusive']) {
@@ -76,11 +66,12 @@ for (const isolation of ['namespaces', 'exclusive']) {
       workFiles: filesIn(work).length,
     });
     const atRest = () => {
+      const processes = processesOf(mark);
       assert.deepEqual(
-        processesOf(mark).filter(({ state }) => state === 'Z'),
+        processes.filter(({ state }) => state === 'Z'),
         [],
       );
-      const commands = processesOf(mark).map(({ pid }) => readOr(`/proc/${pid}/cmdline`));
+      const commands = processes.map(({ pid }) => readProc(pid, 'cmdline'));
       assert.deepEqual(
         commands.filter((command) => /sleep|linger|async_wrapper|AnsiballZ/.test(command)),
         [],
