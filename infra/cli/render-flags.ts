@@ -1,4 +1,5 @@
 import { Option, type Command } from 'commander';
+import { ISOLATIONS, type Isolation } from '../manifests/deployment.js';
 import { duration, positiveInteger, repeated } from './flags.js';
 
 export interface RenderFlags {
@@ -13,10 +14,11 @@ export interface RenderFlags {
   requests?: string[];
   limits?: string[];
   imagePullSecret?: string[];
+  knative: boolean;
   broker: boolean;
   sourceReplicas: number;
   reconcilePeriod?: number;
-  isolation: 'exclusive' | 'namespaces' | 'none';
+  isolation?: Isolation;
   seccompProfile?: string;
   writableRoot?: boolean;
   allowFrom?: string[];
@@ -26,7 +28,7 @@ export interface RenderFlags {
 export function addRender(command: (usage: string, description: string, example: string) => Command): void {
   command(
     'render [run-flags...]',
-    'print the Knative deployment; flags after -- go to the source and the functions',
+    'print the deployment, for Knative or without it; flags after -- go to every pod',
     'render --image example.com/memcached-operator:1.0 --namespace shop | kubectl apply -f -',
   )
     .requiredOption('--image <image>', "the operator's image, by digest or by a tag that never moves")
@@ -40,13 +42,15 @@ export function addRender(command: (usage: string, description: string, example:
     .option('--requests <list>', 'of each function (default cpu=250m,memory=256Mi)', repeated)
     .option('--limits <list>', 'of each function, such as cpu=1,memory=1Gi (default: none)', repeated)
     .option('--image-pull-secret <name>', 'repeatable', repeated)
+    .option('--no-knative', 'one plain Deployment of `soloist run`, with its rights')
     .option('--no-broker', 'deliver straight to the Services and JobSinks')
     .option('--source-replicas <n>', 'one leads, and the others stand by', positiveInteger, 1)
     .option('--reconcile-period <duration>', 'for watches that set none; 0s is never (default 10h)', duration)
     .addOption(
-      new Option('--isolation <level>', 'exclusive takes one run in an instance, whatever concurrency says')
-        .choices(['exclusive', 'namespaces', 'none'])
-        .default('exclusive'),
+      new Option(
+        '--isolation <level>',
+        'default: folders where a pod takes several runs at a time, else exclusive',
+      ).choices(ISOLATIONS),
     )
     .option('--seccomp-profile <path>', "a profile on the nodes, in place of the runtime's default")
     .option('--writable-root', 'for playbooks that write outside /tmp')

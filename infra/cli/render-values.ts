@@ -3,7 +3,7 @@ import { Command, CommanderError } from 'commander';
 import { UserError } from '../../shared/errors.js';
 import { isNamespaceName, isObjectName } from '../../shared/kube/names.js';
 import type { Deployment } from '../manifests/deployment.js';
-import { operatorFlags } from './flags.js';
+import { operatorFlags, type OperatorFlags } from './flags.js';
 
 const IMAGE =
   /^(?:[a-zA-Z\d.-]+(?::\d+)?\/)?(?:[a-z\d][a-z\d._-]*\/)*([a-z\d](?:[a-z\d._-]*[a-z\d])?)(?::\w[\w.-]{0,127})?(?:@[a-z\d]+:[a-f\d]{32,})?$/;
@@ -87,7 +87,7 @@ export function resources(requested: string[] = [], limited: string[] = []): Dep
 }
 
 /** The flags after `--`, tried on the parser that they will meet in the pod. Returns each as one word. */
-export function runFlags(args: string[]): string[] {
+export function runFlags(args: string[], knative: boolean): Pick<Deployment, 'runFlags' | 'shutdownMs'> {
   const words: string[] = [];
   const command = operatorFlags(new Command(), args)
     .exitOverride()
@@ -105,13 +105,15 @@ export function runFlags(args: string[]): string[] {
     const reason = error.message.replace(/^error: |\.$/g, '');
     throw new UserError(`After --, render takes flags of \`soloist run\`: ${reason}`);
   }
-  const refused = words.find((word) => !RUN_FLAG.test(word))?.split('=')[0];
+  const allowed = (word: string): boolean =>
+    RUN_FLAG.test(word) || (!knative && word.startsWith('--graceful-'));
+  const refused = words.find((word) => !allowed(word))?.split('=')[0];
   if (refused) {
     throw new UserError(
-      `${refused} cannot follow --: render decides it. There you can give --ansible-*, --zap-*, --watches-file, --inject-owner-ref and --run-logs-dir.`,
+      `${refused} cannot follow --: render decides it. There you can give --ansible-*, --zap-*, --watches-file, --inject-owner-ref and --run-logs-dir, and with --no-knative --graceful-shutdown-timeout.`,
     );
   }
-  return words;
+  return { runFlags: words, shutdownMs: command.opts<OperatorFlags>().gracefulShutdownTimeout };
 }
 
 function itemsOf(lists: string[]): string[] {

@@ -38,6 +38,10 @@ export function rendered(flags: RenderFlags, runFlags: string[]): { text: string
 
 function readFlags(flags: RenderFlags, runFlags: string[]): Omit<Deployment, 'watches' | 'resourceOf'> {
   const { serviceAccount, seccompProfile, reconcilePeriod } = flags;
+  if (!flags.knative && flags.allowFrom)
+    throw new UserError(
+      '--allow-from is for the NetworkPolicy, and --no-knative renders none. Leave it out.',
+    );
   const imageName = values.nameOfImage(flags.image);
   const period = reconcilePeriod === undefined ? [] : [`--reconcile-period=${reconcilePeriod / 1000}s`];
   return {
@@ -53,7 +57,8 @@ function readFlags(flags: RenderFlags, runFlags: string[]): Omit<Deployment, 'wa
     imagePullSecrets: [...new Set(flags.imagePullSecret)].map((name) =>
       values.objectName('--image-pull-secret', name),
     ),
-    runFlags: values.runFlags([...period, ...runFlags]),
+    ...values.runFlags([...period, ...runFlags], flags.knative),
+    knative: flags.knative,
     broker: flags.broker,
     sourceReplicas: flags.sourceReplicas,
     isolation: flags.isolation,

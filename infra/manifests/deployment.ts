@@ -2,6 +2,9 @@
 import type { GroupVersionKind, Watch } from '../../shared/watches/watch.js';
 import type { Resource } from './resources.js';
 
+export const ISOLATIONS = ['exclusive', 'folders', 'namespaces', 'none'] as const;
+export type Isolation = (typeof ISOLATIONS)[number];
+
 export interface Deployment {
   /** The operator's name, as in its records. */
   name: string;
@@ -18,9 +21,13 @@ export interface Deployment {
   imagePullSecrets: string[];
   /** For the source and the functions alike. */
   runFlags: string[];
+  /** The --graceful-shutdown-timeout among those, or its default. On Knative it follows from `timeout` instead. */
+  shutdownMs: number;
+  knative: boolean;
   broker: boolean;
   sourceReplicas: number;
-  isolation: 'exclusive' | 'namespaces' | 'none';
+  /** Without it, each pod gets the level that its concurrency needs. */
+  isolation?: Isolation;
   seccompProfile?: string;
   writableRoot: boolean;
   allowFrom: string[];

@@ -1,8 +1,9 @@
 // For each watch, a Knative Service or a JobSink.
 import type { Watch } from '../../shared/watches/watch.js';
 import type { Deployment, Manifest } from './deployment.js';
+import { isolationFor, runsPerInstance } from './isolation.js';
 import { functionName, labelsOf, metadataOf } from './names.js';
-import { podSpec } from './pod.js';
+import { EXIT_MARGIN_S, podSpec } from './pod.js';
 
 /** Knative's default for max-revision-timeout-seconds. */
 const LONGEST_REQUEST_S = 600;
@@ -27,14 +28,6 @@ export function kindFlag({ kind, group }: Watch): string {
   return `${kind}.${group}`;
 }
 
-/**
- * Knative fills an instance up to this before it starts another. An exclusive instance that claimed more would be
- * sent events that it can only refuse, and its quick refusals would not count as load.
- */
-export function runsPerInstance({ isolation }: Deployment, { soloist }: Watch): number {
-  return isolation === 'exclusive' ? 1 : soloist.concurrency;
-}
-
 /** Short of the cluster's domain, which we do not know. */
 export function addressOf(deployment: Deployment, watch: Watch): string {
   const name = functionName(deployment, watch);
@@ -48,6 +41,7 @@ function service(deployment: Deployment, watch: Watch): Manifest {
   const run = Math.min(Math.ceil(timeoutMs / 1000), LONGEST_SERVICE_RUN_S);
   const timeoutSeconds = run + RUN_MARGIN_S + SHUTDOWN_MARGIN_S;
   const concurrency = runsPerInstance(deployment, watch);
+  const isolation = isolationFor(deployment, concurrency);
   const metadata = metadataOf(deployment, functionName(deployment, watch), 'function');
   const args = [
     `--kind=${kindFlag(watch)}`,
@@ -73,13 +67,15 @@ function service(deployment: Deployment, watch: Watch): Manifest {
             'autoscaling.knative.dev/max-scale': String(maxScale),
             // Keeps the activator in the path: it alone knows which instance is free.
             'autoscaling.knative.dev/target-burst-capacity': '-1',
+            // Knative aims at 70% by default, so an instance that is full starts another though no event waits.
+            'autoscaling.knative.dev/target-utilization-percentage': '100',
           },
         },
         spec: {
           containerConcurrency: concurrency,
           timeoutSeconds,
           responseStartTimeoutSeconds: timeoutSeconds,
-          ...podSpec(deployment, { subcommand: 'serve', args, container }),
+          ...podSpec(deployment, { subcommand: 'serve', isolation, args, container }),
         },
       },
     },
@@ -92,8 +88,8 @@ function jobSink(deployment: Deployment, watch: Watch): Manifest {
   const args = [`--kind=${kindFlag(watch)}`, `--graceful-shutdown-timeout=${JOB_GRACE_S}s`];
   const pod = {
     restartPolicy: 'Never',
-    terminationGracePeriodSeconds: JOB_GRACE_S + 15,
-    ...podSpec(deployment, { subcommand: 'once', args }),
+    terminationGracePeriodSeconds: JOB_GRACE_S + EXIT_MARGIN_S,
+    ...podSpec(deployment, { subcommand: 'once', isolation: isolationFor(deployment, 1), args }),
   };
   return {
     apiVersion: 'sinks.knative.dev/v1alpha1',

@@ -1,17 +1,22 @@
-// What the pods of the source, the Services and the Jobs have in common. It keeps within the `restricted` Pod
-// Security level, and within what Knative's webhook accepts with no feature flag: so no pod-level securityContext.
+// What all rendered pods have in common. It keeps within the `restricted` Pod Security level, and within what
+// Knative's webhook accepts with no feature flag: so no pod-level securityContext.
 import { createHash } from 'node:crypto';
-import type { Deployment } from './deployment.js';
+import type { Deployment, Isolation } from './deployment.js';
 import { accountName } from './names.js';
 
 export const PORT = 8080;
+/** After the runs' time is up, a process still has to end them and to write their records. */
+export const EXIT_MARGIN_S = 15;
 /** Operators' images often set an entrypoint that ends in `run`, so ours is spelt out. */
 const COMMAND = ['/tini', '--', '/usr/local/bin/soloist'];
 /** The work folder is apart from /tmp, since Landlock can hide nothing in there. */
 const SCRATCH = { tmp: '/tmp', work: '/var/cache/soloist' };
+/** Holds the link through which the image's /tmp, /var/tmp and /opt lead. `folders` replaces that link. */
+const SWITCH = { switch: '/var/lib/soloist/switch' };
 
 export interface Process {
-  subcommand: 'source' | 'serve' | 'once';
+  subcommand: 'source' | 'serve' | 'once' | 'run';
+  isolation: Isolation;
   args: string[];
   env?: Record<string, string>;
   /** Further fields of the container. */
@@ -26,7 +31,17 @@ export function podSpec(deployment: Deployment, process: Process): Record<string
     enableServiceLinks: false,
     ...(imagePullSecrets.length > 0 && { imagePullSecrets: imagePullSecrets.map((name) => ({ name })) }),
     containers: [container(deployment, process)],
-    volumes: Object.keys(SCRATCH).map((name) => ({ name, emptyDir: {} })),
+    volumes: Object.keys(scratchOf(deployment, process)).map((name) => ({ name, emptyDir: {} })),
+  };
+}
+
+/** For a container that serves /healthz and /readyz on the port of that name. */
+export function probes(port: string): Record<string, object> {
+  const probe = (path: string): object => ({ httpGet: { path, port }, timeoutSeconds: 5 });
+  return {
+    startupProbe: { ...probe('/healthz'), periodSeconds: 2, failureThreshold: 90 },
+    livenessProbe: { ...probe('/healthz'), failureThreshold: 6 },
+    readinessProbe: probe('/readyz'),
   };
 }
 
@@ -41,12 +56,12 @@ export function environmentOf({
 }
 
 function container(deployment: Deployment, process: Process): Record<string, unknown> {
-  const { image, namespace, isolation, envFrom, seccompProfile } = deployment;
+  const { image, namespace, envFrom, seccompProfile } = deployment;
   const args = [
     process.subcommand,
     ...process.args,
     `--lease-namespace=${namespace}`,
-    `--isolation=${isolation}`,
+    `--isolation=${process.isolation}`,
     ...deployment.runFlags,
   ];
   const env = { ...environmentOf(deployment), SOLOIST_REVISION: revision(deployment), ...process.env };
@@ -72,14 +87,23 @@ function container(deployment: Deployment, process: Process): Record<string, unk
         ? { type: 'Localhost', localhostProfile: seccompProfile }
         : { type: 'RuntimeDefault' },
     },
-    volumeMounts: Object.entries(SCRATCH).map(([name, mountPath]) => ({ name, mountPath })),
+    volumeMounts: Object.entries(scratchOf(deployment, process)).map(([name, mountPath]) => ({
+      name,
+      mountPath,
+    })),
   };
+}
+
+function scratchOf({ writableRoot }: Deployment, { subcommand, isolation }: Process): Record<string, string> {
+  const switches = isolation === 'folders' && subcommand !== 'source' && !writableRoot;
+  return switches ? { ...SCRATCH, ...SWITCH } : SCRATCH;
 }
 
 /** What can change a run and is not among the operator's files. Scale, limits and logging do not. */
 function revision(deployment: Deployment): string {
   const flags = deployment.runFlags.filter(
-    (flag) => !/^--(?:zap-|reconcile-period|run-logs-dir|ansible-(?:verbosity|log-events))/.test(flag),
+    (flag) =>
+      !/^--(?:zap-|reconcile-period|run-logs-dir|graceful-|ansible-(?:verbosity|log-events))/.test(flag),
   );
   const facts = [deployment.image, environmentOf(deployment), deployment.envFrom, flags];
   return createHash('sha256').update(JSON.stringify(facts)).digest('hex').slice(0, 16);

@@ -117,7 +117,9 @@ test('the function answers and stops before Knative gives up on it', () => {
 test('Knative is told the concurrency that an instance really has', () => {
   const watches = [{ soloist: { concurrency: 4, minScale: 1, maxScale: 7 } }];
   for (const [args, runs] of [
-    [[], 1],
+    [[], 4],
+    [['--isolation=exclusive'], 1],
+    [['--isolation=folders'], 4],
     [['--isolation=none'], 4],
     [['--isolation=namespaces'], 4],
   ] as const) {
@@ -127,8 +129,79 @@ test('Knative is told the concurrency that an instance really has', () => {
     assert.ok(processOf(one('Service')).args.includes(`--concurrency=${runs}`));
     assert.equal(metadata.annotations['autoscaling.knative.dev/min-scale'], '1');
     assert.equal(metadata.annotations['autoscaling.knative.dev/max-scale'], '7');
-    assert.equal(/one run at a time/.test(notes.join()), runs === 1);
+    assert.equal(/rendered with 1/.test(notes.join()), runs === 1);
+    // Below 100, a full instance starts another though no event waits.
+    assert.equal(metadata.annotations['autoscaling.knative.dev/target-utilization-percentage'], '100');
   }
+});
+
+test('each pod gets the isolation that its concurrency needs, and the volumes for it', () => {
+  const four = { soloist: { concurrency: 4 } };
+  const jobs = { kind: 'Backup', soloist: { execution: 'job', concurrency: 4 } };
+  const maps = { group: '', kind: 'ConfigMap' };
+  // The Services and JobSinks in the order of the watches, then the Deployment. "+" has the volume for the link.
+  const cases: [object[], string[], string][] = [
+    [[{}], [], 'exclusive exclusive'],
+    [[four], [], 'folders+ folders'],
+    [[four, maps, jobs], [], 'folders+ exclusive exclusive folders'],
+    [[{}, jobs], [], 'exclusive exclusive exclusive'],
+    [[four], ['--writable-root'], 'folders folders'],
+    [[four, jobs], ['--isolation=exclusive'], 'exclusive exclusive exclusive'],
+    [[four, jobs], ['--isolation=namespaces'], 'namespaces namespaces namespaces'],
+    [[{}, jobs], ['--isolation=folders'], 'folders+ folders+ folders'],
+    [[{}], ['--no-knative'], 'exclusive'],
+    [[four], ['--no-knative'], 'folders+'],
+    [[{}, maps], ['--no-knative'], 'folders+'],
+    [[four, maps], ['--no-knative', '--isolation=exclusive'], 'exclusive'],
+  ];
+  for (const [watches, args, expected] of cases) {
+    const { objects, notes } = render(watches, args);
+    const levels = workloadsIn(objects).map((workload) => {
+      const { containers, volumes } = podOf(workload).spec;
+      const { volumeMounts, securityContext } = containers[0];
+      assert.deepEqual(securityContext.seccompProfile, { type: 'RuntimeDefault' });
+      assert.deepEqual(
+        volumes,
+        volumeMounts.map(({ name }: any) => ({ name, emptyDir: {} })),
+      );
+      const paths = volumeMounts.map(({ mountPath }: any) => mountPath).join(' ');
+      const level = processOf(workload)
+        .args.find((arg) => arg.startsWith('--isolation='))!
+        .split('=')[1];
+      return level + paths.replace('/tmp /var/cache/soloist', '').replace(' /var/lib/soloist/switch', '+');
+    });
+    assert.equal(levels.join(' '), expected);
+    assert.equal(/Soloist's base .* Linux 5\.19/.test(notes.join()), expected.includes('folders'));
+    assert.deepEqual(objects.flatMap(webhookRefusals), []);
+  }
+});
+
+test("--no-knative is one Deployment of `run`, with the same rights and each watch's concurrency", () => {
+  const watches = [{ soloist: { concurrency: 4 } }, JOB, { group: 'a-b.io', kind: 'Gadget' }];
+  const plain = render(watches, ['--no-knative', '--source-replicas=2']);
+  assert.deepEqual(
+    plain.objects.map(({ kind }) => kind),
+    ['ServiceAccount', 'ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding', 'Deployment'],
+  );
+  assert.deepEqual(rights(plain), rights(render(watches)));
+  assert.match(plain.notes.join(), /Backup has execution: job, which needs Knative/);
+  assert.equal(plain.one('Deployment').spec.replicas, 2);
+  const { args, env } = processOf(plain.one('Deployment'));
+  assert.deepEqual(args.slice(0, 2), ['run', '--leader-elect=true']);
+  assert.deepEqual(
+    ['WIDGET_SHOP_EXAMPLE_COM', 'BACKUP_SHOP_EXAMPLE_COM', 'GADGET_A_B_IO'].map(
+      (kind) => env[`MAX_CONCURRENT_RECONCILES_${kind}`],
+    ),
+    ['4', '1', '1'],
+  );
+
+  const patient = render(watches, ['--no-knative', '--', '--graceful-shutdown-timeout', '5m']).one(
+    'Deployment',
+  );
+  assert.equal(podOf(plain.one('Deployment')).spec.terminationGracePeriodSeconds, 45);
+  assert.equal(podOf(patient).spec.terminationGracePeriodSeconds, 315);
+  assert.equal(processOf(patient).args.at(-1), '--graceful-shutdown-timeout=5m');
+  assert.equal(processOf(patient).env.SOLOIST_REVISION, env.SOLOIST_REVISION);
 });
 
 test('the rights are the least that the watch needs', () => {
@@ -327,6 +400,9 @@ test('a mistake is refused with its remedy', () => {
     [['--', '--ansible-verbosity=9'], /from 0 to 7/],
     [['--', '--sink=x'], /unknown option/],
     [['--', '--lease-namespace', 'x'], /--lease-namespace cannot follow/],
+    [['--', '--graceful-shutdown-timeout=1m'], /--graceful-shutdown-timeout cannot follow/],
+    [['--no-knative', '--allow-from=a'], /renders none/],
+    [['--no-knative', '--env=MAX_CONCURRENT_RECONCILES_WIDGET_SHOP_EXAMPLE_COM=4'], /Set concurrency/],
     [['stray'], /too many arguments/],
     [[], /\$HOSTNAME, which differs/, { vars: { pod: '$HOSTNAME' } }],
     [['--isolation=none'], /1000 at most/, { soloist: { concurrency: 1001 } }],

@@ -1,0 +1,47 @@
+// For a cluster without Knative: the source and the functions in one process.
+import type { Watch } from '../../shared/watches/watch.js';
+import type { Deployment, Manifest } from './deployment.js';
+import { isolationFor, mostRunsInOnePod, runsPerInstance } from './isolation.js';
+import { labelsOf, metadataOf, ownName, selectorOf } from './names.js';
+import { EXIT_MARGIN_S, podSpec, probes } from './pod.js';
+
+/** Where `soloist run` listens by default. */
+const PORTS = [
+  { name: 'probes', containerPort: 6789 },
+  { name: 'metrics', containerPort: 8443 },
+];
+
+export function plainDeployment(deployment: Deployment): Manifest {
+  const concurrency = deployment.watches.map((watch): [string, string] => [
+    concurrencyVariable(watch),
+    String(runsPerInstance(deployment, watch)),
+  ]);
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    // Not the operator's bare name: the Deployment that this replaces often has that, and a selector cannot change.
+    metadata: metadataOf(deployment, ownName(deployment, 'soloist'), 'operator'),
+    spec: {
+      replicas: deployment.sourceReplicas,
+      selector: { matchLabels: selectorOf(deployment, 'operator') },
+      template: {
+        metadata: { labels: labelsOf(deployment, 'operator') },
+        spec: {
+          terminationGracePeriodSeconds: Math.ceil(deployment.shutdownMs / 1000) + EXIT_MARGIN_S,
+          ...podSpec(deployment, {
+            subcommand: 'run',
+            isolation: isolationFor(deployment, mostRunsInOnePod(deployment)),
+            args: ['--leader-elect=true'],
+            env: Object.fromEntries(concurrency),
+            container: { ports: PORTS, ...probes('probes') },
+          }),
+        },
+      },
+    },
+  };
+}
+
+/** `soloist run` does not read a watch's `concurrency`, and its flag is for all watches alike. */
+export function concurrencyVariable({ kind, group }: Watch): string {
+  return `MAX_CONCURRENT_RECONCILES_${kind}_${group}`.toUpperCase().replaceAll(/[.-]/g, '_');
+}
