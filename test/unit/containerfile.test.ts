@@ -1,10 +1,11 @@
-// No image is built here. These hold the Containerfile to the checkout, and to what rendered pods expect of it.
+// No image is built here: test/pods does that, with the last stage. These hold the other stages to the checkout.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { test } from 'node:test';
-import { podOf, renderWith, workloadsIn } from '../harness/rendered.js';
 import { ROOT } from '../harness/tools.js';
+
+const FOLDER = '/usr/local/lib/soloist';
 
 process.chdir(ROOT);
 const read = (path: string) => readFileSync(path, 'utf8');
@@ -14,14 +15,6 @@ const all = (instruction: string) =>
     .filter((line) => line.startsWith(`${instruction} `))
     .map((line) => line.slice(instruction.length + 1));
 const copies = all('COPY').map((line) => line.split(' '));
-const staged = new Map(copies.filter(([flag]) => flag === '--from=build').map(([, from, to]) => [from, to]));
-const links = new Map(
-  [
-    ...all('RUN')
-      .join(' ')
-      .matchAll(/ln -s (\S+) (\S+)/g),
-  ].map(([, to, name]) => [name, to]),
-);
 
 test('the build stage gets all that the build reads, past the ignore file', () => {
   const sources = copies.filter(([first]) => !first!.startsWith('--')).flatMap((words) => words.slice(0, -1));
@@ -36,31 +29,23 @@ test('every RUN is valid shell', () => {
   for (const script of all('RUN')) execFileSync('sh', ['-n', '-c', script]);
 });
 
-test("both command names lead to the package's program, beside its package.json and lock file", () => {
-  const { bin } = JSON.parse(read('package.json'));
-  for (const name of ['soloist', 'ansible-operator'])
-    assert.equal(links.get(`/usr/local/bin/${name}`), `/usr/local/lib/soloist/${bin[name]}`);
-  for (const part of ['dist', 'package.json', 'package-lock.json'])
-    assert.equal(staged.get(`/src/${part}`), `/usr/local/lib/soloist/${part}`);
+test('the last stage takes nothing from the others but what `npm run image` stands in for', () => {
+  assert.deepEqual(
+    all('FROM').map((line) => line.split(' ').at(-1)),
+    ['build', 'base', 'base'],
+  );
+  const last = lines.slice(lines.lastIndexOf('FROM base'));
+  assert.deepEqual(
+    last.filter((line) => /^(COPY|ADD|ARG) /.test(line)),
+    [`COPY --from=build ${FOLDER} ${FOLDER}`],
+  );
 });
 
-test('the entrypoint and the rendered pods start programs that the image has, as a numeric user', () => {
-  const { objects } = renderWith([
-    '--image=a:1',
-    '-n',
-    'a',
-    '--watches-file=examples/memcached/watches.yaml',
-  ]);
-  const commands = workloadsIn(objects).map((workload) => podOf(workload).spec.containers[0].command);
-  for (const [init, , program] of [...commands, JSON.parse(all('ENTRYPOINT')[0]!)]) {
-    assert.ok([...staged.values()].includes(init), init);
-    assert.ok(links.has(program), program);
-  }
-  assert.equal(all('USER').at(-1), '1001');
-  assert.equal(all('WORKDIR').at(-1), '/opt/ansible');
-});
-
-test('what a run can write to is swept, but for the work folder', () => {
-  const swept = /SOLOIST_DISPOSABLE_DIRS=(\S+)/.exec(all('ENV').join(' '))![1]!.split(':');
-  assert.deepEqual(swept, ['/tmp', '/var/tmp', '/dev/shm', /HOME=(\S+)/.exec(all('ENV').join(' '))![1]]);
+test('the build stage fills the folder by the shared script, and puts Node and tini where the scripts expect them', () => {
+  const steps = all('RUN').join('\n');
+  assert.ok(steps.includes(`sh infra/image/assemble.sh ${FOLDER}`));
+  const placed = [...steps.matchAll(/install -D \S+ (\S+)/g)].map(([, path]) => path);
+  const scripts = read('infra/image/assemble.sh') + read('infra/image/setup.sh');
+  const expected = [...scripts.matchAll(/\/runtime\/bin\/\w+/g)].map(([path]) => FOLDER + path);
+  assert.deepEqual(placed, expected);
 });

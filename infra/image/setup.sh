@@ -1,0 +1,63 @@
+#!/bin/sh
+# Runs as root while an image is built, once Soloist's folder is in place.
+#   setup           puts Soloist's commands on any base that has Ansible
+#   setup --base    also makes the Ansible Operator's user and layout, and the links that `folders` isolation needs
+set -eu
+umask 022
+soloist=/usr/local/lib/soloist
+shared=/var/lib/soloist/shared
+switch=/var/lib/soloist/switch
+
+refuse() {
+  echo "setup: $1" >&2
+  exit 2
+}
+
+add_commands() {
+  mkdir -p /usr/local/bin /var/cache/soloist
+  chmod 1777 /var/cache/soloist
+  ln -sf "$soloist/runtime/bin/tini" /tini
+  ln -sf "$soloist/dist/infra/cli/main.js" /usr/local/bin/soloist
+  ln -sf "$soloist/dist/infra/cli/main.js" /usr/local/bin/ansible-operator
+  # A Pod cannot keep what Python compiles. Without a python3 on PATH, each start compiles these files again.
+  if command -v python3 >/dev/null; then python3 -m compileall -q "$soloist/dist"; fi
+}
+
+add_operator_layout() {
+  mkdir -p /etc/ansible /opt/ansible/.ansible/tmp
+  printf '%s\n' '[defaults]' 'roles_path = /opt/ansible/roles' 'library = /usr/share/ansible/openshift' \
+    >/etc/ansible/ansible.cfg
+  echo 'localhost ansible_connection=local' >/etc/ansible/hosts
+  echo 'ansible:x:1001:0::/opt/ansible:/sbin/nologin' >>/etc/passwd
+  # Group 0 may do what the owner may, because OpenShift picks the uid.
+  chown -R 1001:0 /opt/ansible
+  chmod -R g=u /opt/ansible
+}
+
+# Each place becomes a link through `view`, which Soloist can turn to a run's own folders.
+# /opt is linked rather than /opt/ansible, since `chown -R $HOME` would not follow a link.
+add_links() {
+  mkdir -p "$shared/var" "$switch"
+  # Any uid must be able to replace `view`, so the folder is not sticky.
+  chmod 777 "$switch"
+  ln -s ../shared "$switch/view"
+  for place in /tmp /var/tmp /opt; do
+    mv "$place" "$shared$place"
+    ln -s "$switch/view$place" "$place"
+  done
+  chmod 1777 "$shared/tmp" "$shared/var/tmp"
+  echo "$soloist/preload.so" >>/etc/ld.so.preload
+}
+
+case "$*" in
+  '' | --base) ;;
+  *) refuse "unknown argument: $*. Give --base, or nothing." ;;
+esac
+[ "$(id -u)" = 0 ] || refuse 'this needs root. Put `USER root` before it, and your own USER after it.'
+if [ $# = 1 ] && [ -e "$switch" ]; then refuse "this image has Soloist's layout already. Leave out --base."; fi
+
+add_commands
+if [ $# = 1 ]; then
+  add_operator_layout
+  add_links
+fi

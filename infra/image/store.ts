@@ -1,0 +1,148 @@
+/** Images in Soloist's cache, built and kept by buildah. The machine's own store is never touched. */
+import { createHash } from 'node:crypto';
+import { mkdir, readdir, readFile, rename, rm, stat, statfs, writeFile } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+import { cacheDir, scratchDir } from '../local/cache.js';
+import { onOwnDeath } from '../local/tether.js';
+import { call } from './programs.js';
+
+/** The name of an image in the store. It changes whenever the image does. */
+export type Stored = string;
+
+export interface Build {
+  /** The text of a Containerfile. */
+  containerfile: string;
+  context: string;
+  /** The images that `FROM` and `COPY --from` may name. Nothing is ever pulled. */
+  images?: Record<string, Stored>;
+  /** The folders that `COPY --from` may name. */
+  folders?: Record<string, string>;
+}
+
+export interface Recipe {
+  /** A word for this sort of image. The store keeps the newest two of each, and all recent ones. */
+  sort: string;
+  /** All that decides the image's content. */
+  inputs: unknown[];
+  /** Builds it again, though the store has it. */
+  refresh?: boolean;
+  /** Called only if the image has to be built, with a folder that goes afterwards. */
+  prepare: (scratch: string) => Promise<Build> | Build;
+}
+
+const KEPT_OF_A_SORT = 2;
+/** A newer image may be in use by another build. */
+const KEPT_MS = 6 * 3600_000;
+const OVERLAYFS = 0x794c7630;
+
+/** Returns the recipe's image, building it first unless the store has it. */
+export async function stored({ sort, inputs, refresh, prepare }: Recipe): Promise<Stored> {
+  const repository = `localhost/${sort}`;
+  const prefix = `${repository}:${digestOf(JSON.stringify(inputs))}-`;
+  const known = (await newestFirst(repository)).find((name) => name.startsWith(prefix));
+  if (known && !refresh) return known;
+
+  // The time makes a refreshed image a new input to those that are built on it.
+  const name = prefix + Date.now();
+  await inScratch(async (scratch) => build(name, await prepare(scratch), scratch));
+  const old = (await newestFirst(repository))
+    .slice(KEPT_OF_A_SORT)
+    .filter((image) => Date.now() - timeOf(image) > KEPT_MS);
+  // Another build may have removed them first.
+  if (old.length > 0) await buildah('remove old images', ['rmi', ...old]).catch(() => undefined);
+  return name;
+}
+
+/** Writes the archive that `docker save` would. The file appears whole or not at all. */
+export async function save(image: Stored, tag: string, file: string): Promise<void> {
+  const partial = `${basename(file).replaceAll(':', '-')}.${process.pid}.partial`;
+  const path = join(dirname(file), partial);
+  const callOff = onOwnDeath('sleep 1; rm -f "$1"', path);
+  try {
+    // buildah ends the path at its first colon, so it is given none.
+    await buildah(
+      `write ${file}`,
+      ['push', '--quiet', image, `docker-archive:${partial}:${tag}`],
+      dirname(file),
+    );
+    await rename(path, file);
+  } finally {
+    await rm(path, { force: true });
+    callOff();
+  }
+}
+
+export async function inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
+  const scratch = await scratchDir('images/build-', 0o755);
+  try {
+    return await work(scratch.path);
+  } finally {
+    await scratch.remove();
+  }
+}
+
+/** A digest of the names, modes and contents of a folder's files, for a recipe's inputs. */
+export async function digestOfFolder(folder: string): Promise<string> {
+  const facts = [];
+  for (const name of (await readdir(folder, { recursive: true })).sort()) {
+    const status = await stat(join(folder, name));
+    facts.push([name, status.mode, status.isFile() && digestOf(await readFile(join(folder, name)))]);
+  }
+  return digestOf(JSON.stringify(facts));
+}
+
+function digestOf(content: string | Buffer): string {
+  return createHash('sha256').update(content).digest('hex').slice(0, 16);
+}
+
+async function build(
+  name: string,
+  { containerfile, context, images = {}, folders = {} }: Build,
+  scratch: string,
+): Promise<void> {
+  const file = join(scratch, 'Containerfile');
+  await writeFile(file, containerfile);
+  const named = [
+    ...Object.entries(images).map(([alias, image]) => `${alias}=container-image://${image}`),
+    ...Object.entries(folders).map(([alias, folder]) => `${alias}=${folder}`),
+  ];
+  await buildah('build the image', [
+    'bud',
+    ...['--isolation=chroot', '--pull-never', '--format=docker', '--force-rm', '--layers=false'],
+    ...named.map((pair) => `--build-context=${pair}`),
+    ...[`--file=${file}`, `--tag=${name}`, context],
+  ]);
+}
+
+function timeOf(image: Stored): number {
+  return Number(image.split('-').at(-1));
+}
+
+async function newestFirst(repository: string): Promise<Stored[]> {
+  const listed = await buildah('list the cached images', ['images', '--format={{.Name}}:{{.Tag}}']);
+  return listed
+    .split('\n')
+    .filter((name) => name.startsWith(`${repository}:`))
+    .sort((a, b) => timeOf(b) - timeOf(a));
+}
+
+/**
+ * Each call has a mount namespace of its own, so a killed build leaves no mount on the machine. Calls take turns,
+ * since buildah counts on seeing the mounts of the others.
+ */
+async function buildah(job: string, args: string[], cwd?: string): Promise<string> {
+  const home = join(cacheDir(), 'images');
+  await mkdir(home, { recursive: true });
+  // An overlay cannot lie on another, as it would inside a container. vfs copies instead, and is slower.
+  const driver = (await statfs(home)).type === OVERLAYFS ? 'vfs' : 'overlay';
+  const store = [
+    `--root=${join(home, driver)}`,
+    `--runroot=${join(home, 'run')}`,
+    `--storage-driver=${driver}`,
+  ];
+  return call(
+    job,
+    ['flock', '--close', join(home, 'lock'), 'unshare', '--mount', 'buildah', ...store, ...args],
+    cwd,
+  );
+}
