@@ -23,7 +23,7 @@ import { Tracker } from './tracker.js';
 
 const CUT_SHORT_TWICE =
   'The run was cut short by a shutdown twice. It outlasts its instance: on Knative, set `execution: job` under ' +
-  '`soloist:` in its watch; otherwise raise --graceful-shutdown-timeout.';
+  '`soloist:` in its watch; otherwise raise --graceful-shutdown-timeout and terminationGracePeriodSeconds.';
 
 export interface Order {
   event: ReconcileEvent;

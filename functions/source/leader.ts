@@ -8,11 +8,16 @@ import { pathOf } from '../../shared/kube/discovery.js';
 import type { KubeObject } from '../../shared/kube/objects.js';
 import { LEASES, microTime, type LeaseSpec } from '../../shared/records/lease-store.js';
 
+/** On the Lease of a leader that is stopping: its identity, and where the locks of its last runs are. */
+const HANDOVER = 'soloist.dev/handover';
+
 export interface ElectionOptions {
   namespace: string;
   name: string;
   leaseMs: number;
   renewDeadlineMs: number;
+  /** Names the place where this replica's runs lock their resources, if other replicas can see it. */
+  locks?: string;
   log: Logger;
   elected(): void;
   /** Leadership has lapsed. The election goes on. */
@@ -22,7 +27,9 @@ export interface ElectionOptions {
 /** client-go's protocol on the same Lease, so that Soloist and the Ansible Operator take turns during a rollout. */
 export class Election {
   private readonly identity = `${hostname()}_${randomUUID()}`;
-  private readonly abort = new AbortController();
+  private phase: 'standing' | 'offering' | 'resigned' = 'standing';
+  /** Cuts short the pause between two attempts. */
+  private pause = new AbortController();
   private readonly loop: Promise<void>;
   /** The Lease as we last wrote it, while we lead. */
   private held?: KubeObject;
@@ -38,9 +45,19 @@ export class Election {
     this.loop = this.campaign();
   }
 
+  /**
+   * Lets a replica that respects our locks take over while our last runs go on. Any other, such as the Ansible
+   * Operator, still finds the Lease held, since it would run the same resources.
+   */
+  offer(): void {
+    this.phase = 'offering';
+    this.pause.abort();
+  }
+
   /** Hands over at once, so that the next leader need not sit out the lease. */
   async resign(): Promise<void> {
-    this.abort.abort();
+    this.phase = 'resigned';
+    this.pause.abort();
     await this.loop;
     clearTimeout(this.deadline);
     if (!this.held) return;
@@ -49,8 +66,8 @@ export class Election {
   }
 
   private async campaign(): Promise<void> {
-    const { signal } = this.abort;
-    while (!signal.aborted) {
+    while (this.phase !== 'resigned') {
+      const { signal } = (this.pause = new AbortController());
       await this.attempt().catch((error: unknown) => {
         if (hasStatus(error, 409) || this.problem === messageOf(error)) return;
         this.problem = messageOf(error);
@@ -63,6 +80,7 @@ export class Election {
   }
 
   private async attempt(): Promise<void> {
+    if (!this.held && this.phase !== 'standing') return;
     try {
       if (this.held) return await this.write(this.held);
     } catch (error) {
@@ -75,13 +93,19 @@ export class Election {
 
   private isFree({ metadata, spec }: KubeObject): boolean {
     const { holderIdentity, leaseDurationSeconds = 0 } = (spec ?? {}) as LeaseSpec;
+    const offer = metadata.annotations?.[HANDOVER];
     if (this.observed.version !== metadata.resourceVersion)
       this.observed = { version: metadata.resourceVersion, at: performance.now() };
     return (
       !holderIdentity ||
       holderIdentity === this.identity ||
+      (this.phase === 'standing' && offer !== undefined && offer === this.offerOf(holderIdentity)) ||
       performance.now() - this.observed.at > leaseDurationSeconds * 1000
     );
+  }
+
+  private offerOf(holder: string): string | undefined {
+    return this.options.locks && `${holder} ${this.options.locks}`;
   }
 
   private async write(lease: KubeObject | undefined): Promise<void> {
@@ -100,15 +124,18 @@ export class Election {
       renewTime: now,
       leaseDurationSeconds: Math.ceil(leaseMs / 1000),
     };
+    const offer = this.phase === 'offering' ? this.offerOf(this.identity) : undefined;
+    const annotations = { ...lease?.metadata.annotations, [HANDOVER]: offer };
+    const metadata = { ...lease?.metadata, name, annotations };
     const written = await (lease
-      ? this.kube.call('PUT', this.path(name), { ...lease, spec })
-      : this.kube.call('POST', this.path(), { metadata: { name }, spec }));
+      ? this.kube.call('PUT', this.path(name), { ...lease, metadata, spec })
+      : this.kube.call('POST', this.path(), { metadata, spec }));
     const isNew = !this.held;
     this.held = written;
     this.problem = '';
     clearTimeout(this.deadline);
     this.deadline = setTimeout(() => this.depose(), sent + renewDeadlineMs - performance.now());
-    if (isNew && !this.abort.signal.aborted) this.options.elected();
+    if (isNew && this.phase === 'standing') this.options.elected();
   }
 
   private depose(): void {

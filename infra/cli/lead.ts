@@ -2,19 +2,21 @@ import { Election } from '../../functions/source/leader.js';
 import { Source, type SourceOptions } from '../../functions/source/source.js';
 import { UserError } from '../../shared/errors.js';
 import { isObjectName } from '../../shared/kube/names.js';
+import { LeaseStore } from '../../shared/records/lease-store.js';
 import type { Setting } from './assemble.js';
 import { lacking } from './preflight.js';
 
 export interface Leading {
   /** The source has listed what it watches, or stands by for a leader. */
   ready: Promise<void>;
+  /** Starts no more runs. From now on a replica that shares our locks may lead. */
   stopSource(): void;
   resign(): Promise<void>;
 }
 
 /** Runs the source: at once, or with --leader-elect for as long as this replica leads. */
 export async function lead(setting: Setting, options: Omit<SourceOptions, 'name'>): Promise<Leading> {
-  const { flags, log, connection, operatorName } = setting;
+  const { flags, log, connection, operatorName, leaseNamespace } = setting;
   const start = (): Source => new Source({ ...options, name: `/soloist/${operatorName}` });
   if (!flags.leaderElect) {
     const source = start();
@@ -26,19 +28,22 @@ export async function lead(setting: Setting, options: Omit<SourceOptions, 'name'
   let stopped = false;
   const election = new Election(connection.kube, {
     ...terms,
+    locks: options.store instanceof LeaseStore ? `${leaseNamespace}/${operatorName}` : undefined,
     log,
     elected() {
       log.info({ lease: `${terms.namespace}/${terms.name}` }, 'became leader');
-      if (!stopped) source = start();
+      source = start();
     },
     deposed() {
-      log.warn('lost leadership');
+      if (stopped) log.info('handed over leadership');
+      else log.warn('lost leadership');
       source?.stop();
     },
   });
   const stopSource = (): void => {
     stopped = true;
     source?.stop();
+    election.offer();
   };
   return { ready: Promise.resolve(), stopSource, resign: () => election.resign() };
 }

@@ -6,6 +6,7 @@ import { serveEndpoints } from './endpoints.js';
 import { positiveInteger, type OperatorFlags } from './flags.js';
 import { withInstance } from './instance.js';
 import { lead } from './lead.js';
+import { timeLeftInPod } from './pod-deadline.js';
 import { serveUserMetrics } from './probes.js';
 import { stopSignal } from './signals.js';
 
@@ -40,7 +41,13 @@ export async function run(flags: OperatorFlags): Promise<number> {
     });
     await stop;
     leading.stopSource();
-    // Without rights on Leases, leadership is all that keeps the next replica's runs from overlapping ours.
+    // Of two drains the shorter counts, so an API server that is slow to answer delays nothing.
+    void timeLeftInPod(setting).then(async (ms) => {
+      if (ms >= flags.gracefulShutdownTimeout) return;
+      log.info({ ms }, "the Pod's grace period leaves runs less time than --graceful-shutdown-timeout");
+      await reconciler.drain(ms);
+    });
+    // Leadership is all that keeps a replica which cannot see our locks from running the same resources.
     await reconciler.drain(flags.gracefulShutdownTimeout);
     await leading.resign();
     return 0;

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Agent, request } from 'undici';
-import { createAccount, eventually, freePort, manifest, sharedCluster } from '../harness/index.js';
+import { createAccount, eventually, freePort, manifest, sharedCluster, tell } from '../harness/index.js';
 import { succeeded } from '../harness/shown.js';
 
 const cluster = await sharedCluster();
@@ -44,6 +44,44 @@ test('one replica leads, and hands over when it stops or dies', async (t) => {
   assert.deepEqual(
     [first, second, third].map((replica) => replica.started().map(({ name }) => name)),
     [['a'], ['b'], ['c']],
+  );
+});
+
+test('a leader that is stopping yields at once, but only to a replica that shares its locks', async (t) => {
+  const operator = await cluster.operator(t, { tasks: tell('playing') });
+  const start = (...flags: string[]) =>
+    operator.start(['run', '--leader-elect', '--leader-election-id=shop', ...flags], {
+      env: { HOME: operator.dir },
+    });
+  const lease = () => operator.api.get('Lease', 'shop');
+  const first = await start('--graceful-shutdown-timeout=10m');
+  operator.witness.hold('playing');
+  await operator.create('long');
+  await operator.witness.call('playing');
+  const { holderIdentity } = (await lease()).spec;
+  first.signal('SIGTERM');
+  await eventually(async () => (await lease()).metadata.annotations?.['soloist.dev/handover'] ?? null);
+
+  // A replica makes its first attempt as it starts, and finishes that before it ends.
+  const stranger = await start(
+    '--lease-namespace=default',
+    `--leader-election-namespace=${operator.namespace}`,
+  );
+  assert.equal(await stranger.stop(), 0);
+  assert.equal((await lease()).spec.holderIdentity, holderIdentity);
+
+  const second = await start();
+  await second.logged('became leader');
+  await first.logged('handed over leadership');
+  assert.equal((await lease()).metadata.annotations, undefined);
+  await operator.create('other');
+  await eventually(() => second.started('other').length > 0);
+  operator.witness.release('playing');
+  assert.equal(await first.exit(), 0);
+  await second.exactly(1);
+  assert.deepEqual(
+    [first, second].map((replica) => replica.finished().map(({ name, outcome }) => `${name} ${outcome}`)),
+    [['long succeeded'], ['other succeeded']],
   );
 });
 
