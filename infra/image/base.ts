@@ -13,9 +13,7 @@ import { debian } from './debian.js';
 import { call, requireBuildMachine } from './programs.js';
 import { digestOfFolder, inScratch, stored, type Stored } from './store.js';
 
-export interface BaseOptions {
-  /** The top of a checkout whose dist/ is built. */
-  checkout: string;
+export interface FoundationOptions {
   core?: Core;
   /** Fetches the packages again, for their updates. */
   refresh?: boolean;
@@ -24,13 +22,17 @@ export interface BaseOptions {
 /** The one that `soloist dev` uses. */
 export const DEFAULT_CORE: Core = '2.20';
 
-export async function buildBase({
-  checkout,
+/** Debian, Ansible and Node: the layers that take minutes, and that no change to Soloist touches. */
+export async function buildFoundation({
   core = DEFAULT_CORE,
   refresh = false,
-}: BaseOptions): Promise<Stored> {
+}: FoundationOptions = {}): Promise<Stored> {
   requireBuildMachine();
-  const base = await withAnsibleAndNode(await debian(['ca-certificates', 'openssl'], refresh), core);
+  return withAnsibleAndNode(await debian(refresh), core);
+}
+
+/** `checkout` is the top of a checkout whose dist/ is built. */
+export async function addSoloist(base: Stored, checkout: string): Promise<Stored> {
   const whole = await readFile(join(checkout, 'infra/Containerfile'), 'utf8');
   const containerfile = whole.slice(whole.lastIndexOf('\nFROM ') + 1);
   return inScratch(async (build) => {
@@ -69,6 +71,8 @@ RUN cd ${prefix}/bin && ln -s "$PWD"/ansible* "$PWD"/pip "$PWD"/pip3 "$PWD"/pyth
       await placeEnvironment(ansible, root);
       await placeEnvironment(RUNTIME, root);
       await placeKubernetesCore(root, context);
+      // conda's files are group-writable, and runs are in group 0: one could change Ansible for the next.
+      await call('set the modes of files', ['chmod', '-R', 'u=rwX,go=rX', root]);
       return { containerfile, context, images: { system } };
     },
   });

@@ -16,19 +16,19 @@ export interface Environment {
   unused: string[];
 }
 
-const DOCUMENTS = ['man', 'share/doc', 'share/info', 'share/man'];
+const UNUSED = ['etc/conda', 'man', 'share/doc', 'share/info', 'share/man'];
 
 export const RUNTIME: Environment = {
   prefix: '/usr/local/lib/soloist/runtime',
   packages: ['nodejs=22', 'tini'],
-  unused: [...DOCUMENTS, 'include', 'lib/node_modules', 'bin/npm', 'bin/npx', 'bin/corepack'],
+  unused: [...UNUSED, 'include', 'lib/node_modules', 'bin/npm', 'bin/npx', 'bin/corepack'],
 };
 
 export function ansibleEnvironment(core: Core): Environment {
   return {
     prefix: '/usr/local/lib/ansible',
     packages: [...MODULE_LIBRARIES, 'pip', `ansible-core=${CORES[core]}`],
-    unused: DOCUMENTS,
+    unused: UNUSED,
   };
 }
 
@@ -65,6 +65,8 @@ async function create(folder: string, packages: string[], options: string[]): Pr
   await call(`install ${packages.join(' ')} from conda-forge`, [
     'micromamba',
     ...['create', '--yes', '--quiet', '--override-channels', '--channel=conda-forge'],
+    // The files are changed afterwards, which a hard link would pass on to micromamba's cache.
+    '--always-copy',
     // Python compiled here would name this folder, so it is compiled in the image.
     ...['--no-pyc', `--prefix=${folder}`, ...options, ...packages],
   ]);

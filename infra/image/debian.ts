@@ -12,15 +12,15 @@ const OPTIONS = [
 ];
 const SUITE = 'trixie';
 
-/** A minimal Debian 13 with these packages. */
-export function debian(packages: string[], refresh = false): Promise<Stored> {
-  const args = [...OPTIONS, `--include=${packages.join()}`, SUITE];
+/** A minimal Debian 13. */
+export function debian(refresh = false): Promise<Stored> {
+  const args = [...OPTIONS, '--include=ca-certificates,openssl', SUITE];
   return stored({
     sort: 'debian',
     inputs: args,
     refresh,
     async prepare(scratch) {
-      console.error(`Fetching Debian 13 with ${packages.join(', ')}. It is kept for later builds.`);
+      console.error('Fetching Debian 13. It is kept for later builds.');
       // In a mount namespace, so that a killed build leaves no /proc or /dev mounted in the cache.
       await call('install Debian', [
         'env',

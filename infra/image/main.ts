@@ -5,7 +5,7 @@ import { fileURLToPath } from 'node:url';
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import manifest from '../../package.json' with { type: 'json' };
 import { UserError } from '../../shared/errors.js';
-import { buildBase, DEFAULT_CORE } from './base.js';
+import { addSoloist, buildFoundation, DEFAULT_CORE } from './base.js';
 import { CORES, type Core } from './conda.js';
 import { save } from './store.js';
 
@@ -60,7 +60,8 @@ try {
   const { output, tag, ansibleCore, refresh } = program
     .parse()
     .opts<{ output: string; tag: string; ansibleCore: Core; refresh?: true }>();
-  await save(await buildBase({ checkout: CHECKOUT, core: ansibleCore, refresh }), tag, output);
+  const foundation = await buildFoundation({ core: ansibleCore, refresh });
+  await save(await addSoloist(foundation, CHECKOUT), tag, output);
   console.log(`Wrote ${tag} to ${output}`);
 } catch (error) {
   // Commander has printed its own message.

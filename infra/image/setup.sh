@@ -19,8 +19,17 @@ add_commands() {
   ln -sf "$soloist/runtime/bin/tini" /tini
   ln -sf "$soloist/dist/infra/cli/main.js" /usr/local/bin/soloist
   ln -sf "$soloist/dist/infra/cli/main.js" /usr/local/bin/ansible-operator
-  # A Pod cannot keep what Python compiles. Without a python3 on PATH, each start compiles these files again.
-  if command -v python3 >/dev/null; then python3 -m compileall -q "$soloist/dist"; fi
+}
+
+# A Pod cannot keep what Python compiles. Ansible's own Python does it, since the base may have several.
+compile_engine() {
+  # Ansible makes folders in HOME, which must not end up as root's.
+  home=$(mktemp -d)
+  python=$(HOME=$home ANSIBLE_HOME=$home ANSIBLE_LOCAL_TEMP=$home LC_ALL=C.UTF-8 ansible-playbook --version |
+    sed -n 's|^ *python version = .*(\(/.*\))$|\1|p')
+  rm -r "$home"
+  [ -n "$python" ] || refuse '`ansible-playbook --version` does not work here. Install ansible-core before this step.'
+  "$python" -m compileall -q "$soloist/dist"
 }
 
 add_operator_layout() {
@@ -46,6 +55,8 @@ add_links() {
     ln -s "$switch/view$place" "$place"
   done
   chmod 1777 "$shared/tmp" "$shared/var/tmp"
+  # Debian lets everyone write here, and runs would share it.
+  if [ -d /run/lock ]; then chmod 755 /run/lock; fi
   echo "$soloist/preload.so" >>/etc/ld.so.preload
 }
 
@@ -56,6 +67,7 @@ esac
 [ "$(id -u)" = 0 ] || refuse 'this needs root. Put `USER root` before it, and your own USER after it.'
 if [ $# = 1 ] && [ -e "$switch" ]; then refuse "this image has Soloist's layout already. Leave out --base."; fi
 
+compile_engine
 add_commands
 if [ $# = 1 ]; then
   add_operator_layout

@@ -1,9 +1,11 @@
 /** Images in Soloist's cache, built and kept by buildah. The machine's own store is never touched. */
 import { createHash } from 'node:crypto';
+import { once } from 'node:events';
 import { mkdir, readdir, readFile, rename, rm, stat, statfs, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { messageOf, UserError } from '../../shared/errors.js';
 import { cacheDir, scratchDir } from '../local/cache.js';
-import { onOwnDeath } from '../local/tether.js';
+import { onOwnDeath, spawnTethered } from '../local/tether.js';
 import { call } from './programs.js';
 
 /** The name of an image in the store. It changes whenever the image does. */
@@ -36,7 +38,12 @@ const KEPT_MS = 6 * 3600_000;
 const OVERLAYFS = 0x794c7630;
 
 /** Returns the recipe's image, building it first unless the store has it. */
-export async function stored({ sort, inputs, refresh, prepare }: Recipe): Promise<Stored> {
+export function stored(recipe: Recipe): Promise<Stored> {
+  // Of two builds that need the same image, the second waits and then finds it.
+  return withLock(`${recipe.sort}.lock`, () => findOrBuild(recipe));
+}
+
+async function findOrBuild({ sort, inputs, refresh, prepare }: Recipe): Promise<Stored> {
   const repository = `localhost/${sort}`;
   const prefix = `${repository}:${digestOf(JSON.stringify(inputs))}-`;
   const known = (await newestFirst(repository)).find((name) => name.startsWith(prefix));
@@ -59,10 +66,12 @@ export async function save(image: Stored, tag: string, file: string): Promise<vo
   const path = join(dirname(file), partial);
   const callOff = onOwnDeath('sleep 1; rm -f "$1"', path);
   try {
+    // Given a name, buildah would put that in the archive too.
+    const id = (await buildah('find the image', ['images', '--quiet', '--no-trunc', image])).trim();
     // buildah ends the path at its first colon, so it is given none.
     await buildah(
       `write ${file}`,
-      ['push', '--quiet', image, `docker-archive:${partial}:${tag}`],
+      ['push', '--quiet', id, `docker-archive:${partial}:${tag}`],
       dirname(file),
     );
     await rename(path, file);
@@ -89,6 +98,32 @@ export async function digestOfFolder(folder: string): Promise<string> {
     facts.push([name, status.mode, status.isFile() && digestOf(await readFile(join(folder, name)))]);
   }
   return digestOf(JSON.stringify(facts));
+}
+
+/** The kernel frees the lock however this process ends, since its holder is tethered. */
+async function withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
+  const file = join(await storeFolder(), name);
+  const holder = await spawnTethered('flock', [file, 'sh', '-c', 'echo held; exec cat'], {
+    stdio: ['pipe', 'pipe', 'inherit'],
+  });
+  try {
+    const held = once(holder.child.stdout!, 'data').then(() => true);
+    if (!(await Promise.race([held, holder.exited.then(() => false)])))
+      throw new UserError(`Could not lock ${file}. Set SOLOIST_CACHE_DIR to a folder on a local disk.`, 1);
+    return await work();
+  } finally {
+    await holder.kill();
+  }
+}
+
+async function storeFolder(): Promise<string> {
+  const folder = join(cacheDir(), 'images');
+  await mkdir(folder, { recursive: true }).catch((error: unknown) => {
+    throw new UserError(
+      `Cannot write to the cache: ${messageOf(error)}. Set SOLOIST_CACHE_DIR to a folder that you can write to.`,
+    );
+  });
+  return folder;
 }
 
 function digestOf(content: string | Buffer): string {
@@ -131,8 +166,7 @@ async function newestFirst(repository: string): Promise<Stored[]> {
  * since buildah counts on seeing the mounts of the others.
  */
 async function buildah(job: string, args: string[], cwd?: string): Promise<string> {
-  const home = join(cacheDir(), 'images');
-  await mkdir(home, { recursive: true });
+  const home = await storeFolder();
   // An overlay cannot lie on another, as it would inside a container. vfs copies instead, and is slower.
   const driver = (await statfs(home)).type === OVERLAYFS ? 'vfs' : 'overlay';
   const store = [

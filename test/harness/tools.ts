@@ -9,7 +9,7 @@ export type Core = 'oldest' | 'newest';
 
 export const CORE: Core = process.env.SOLOIST_TEST_CORE === 'oldest' ? 'oldest' : 'newest';
 
-const CLIENTS = { name: 'clients', packages: ['kubernetes-helm=3.19.0', 'kustomize=5.8.1'] };
+export const CLIENTS = { name: 'clients', packages: ['kubernetes-helm=3.19.0', 'kustomize=5.8.1'] };
 const LINTERS = { name: 'linters', packages: ['python=3.12', 'ruff=0.16.9', 'mypy=1.20.0'] };
 const OLDEST_CORE = { name: 'oldest-core', packages: [...MODULE_LIBRARIES, 'ansible-core=2.17.6'] };
 // conda-forge has kubernetes.core 2.4.0 only inside this bundle.

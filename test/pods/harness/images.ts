@@ -1,10 +1,13 @@
 /** Images for tests: the base image of this checkout, and operators built on it from real Dockerfiles. */
 import { join } from 'node:path';
-import { buildBase } from '../../../infra/image/base.js';
+import { addSoloist, buildFoundation } from '../../../infra/image/base.js';
+import { debian } from '../../../infra/image/debian.js';
+import { DEBIAN_PACKAGES } from '../../../infra/image/programs.js';
 import { digestOfFolder, save, stored, type Stored } from '../../../infra/image/store.js';
 import { scratchDir } from '../../../infra/local/cache.js';
 import { CONTROL_PLANE, install } from '../../../infra/local/tools.js';
-import { ROOT } from '../../harness/tools.js';
+import { CLIENTS, ROOT } from '../../harness/tools.js';
+import { provide } from './programs.js';
 
 export interface Image {
   /** What a Pod's `image` says, once the archive is imported. */
@@ -28,13 +31,12 @@ export interface OperatorImage {
 }
 
 const PLAIN = 'FROM soloist\nCOPY --chown=1001:0 . ${HOME}/\n';
-const HELM = { name: 'clients', packages: ['kubernetes-helm=3.19.0', 'kustomize=5.8.1'] };
 
 let base: Promise<Stored> | undefined;
 
 /** What `npm run image` builds, from dist/ as it stands. */
 export function baseImage(): Promise<Stored> {
-  return (base ??= buildBase({ checkout: ROOT }));
+  return (base ??= foundation().then((image) => addSoloist(image, ROOT)));
 }
 
 /** Builds an operator's image, unless the cache has it, and writes its archive. */
@@ -60,23 +62,44 @@ export async function storeImage({
   });
 }
 
+/** Stands for a vendor's base: Debian's own Python and Ansible, with no Node and nothing of our layout. */
+export async function vendorImage(): Promise<Stored> {
+  await provide(DEBIAN_PACKAGES);
+  const images = { debian: await debian() };
+  const containerfile = `FROM debian\n${aptInstall('ansible-core python3-kubernetes')}\n`;
+  return stored({
+    sort: 'vendor',
+    inputs: [images, containerfile],
+    prepare: (context) => ({ containerfile, context, images }),
+  });
+}
+
+function aptInstall(packages: string): string {
+  return `RUN apt-get update && apt-get install -y --no-install-recommends ${packages} && apt-get clean && rm -r /var/lib/apt/lists/*`;
+}
+
+async function foundation(): Promise<Stored> {
+  await provide(DEBIAN_PACKAGES);
+  return buildFoundation();
+}
+
+/** The clients go below Soloist, so that a change to the checkout fetches nothing. */
 async function withClients(): Promise<Stored> {
-  const images = { soloist: await baseImage() };
+  const images = { foundation: await foundation() };
   const folders = {
     kubernetes: join(await install(CONTROL_PLANE), 'bin'),
-    helm: join(await install(HELM), 'bin'),
+    helm: join(await install(CLIENTS), 'bin'),
   };
   const containerfile = `
-FROM soloist
-USER root
-RUN apt-get update && apt-get install -y --no-install-recommends openssh-client && rm -r /var/lib/apt/lists/*
+FROM foundation
+${aptInstall('openssh-client')}
 COPY --from=kubernetes kubectl /usr/local/bin/
 COPY --from=helm helm /usr/local/bin/
-USER 1001
 `;
-  return stored({
+  const clients = await stored({
     sort: 'clients',
     inputs: [images, folders, containerfile],
     prepare: (context) => ({ containerfile, context, images, folders }),
   });
+  return addSoloist(clients, ROOT);
 }

@@ -43,6 +43,14 @@ export async function nodePrograms(): Promise<Programs> {
   return { debian, path: [join(kubernetes, 'bin'), ...folders].join(delimiter) };
 }
 
+/** Installs those of Debian's packages that the machine lacks. Name none that has a service. */
+export async function provide(packages: string[]): Promise<void> {
+  requireRoot();
+  const missing = [];
+  for (const name of packages) if (!(await isInstalled(name))) missing.push(name);
+  if (missing.length > 0) await apt(['install', '--yes', '--no-install-recommends', ...missing]);
+}
+
 function isInstalled(name: string): Promise<boolean> {
   return execute('dpkg-query', ['--show', name]).then(Boolean, () => false);
 }
