@@ -7,7 +7,7 @@ import { apiVersionOf, type Watch } from '../../shared/watches/watch.js';
 import { isNamed } from './configuration.js';
 import type { ClusterFlags } from './flags.js';
 import { catalogue, kindNamed, splitTarget } from './kinds.js';
-import { sinkUrl } from './sink.js';
+import { sinkAt } from './sink.js';
 
 export interface FireFlags extends ClusterFlags {
   sink?: string;
@@ -20,7 +20,7 @@ export interface FireFlags extends ClusterFlags {
 
 export async function fire(target: string, flags: FireFlags): Promise<number> {
   const { kind, name } = splitTarget(target);
-  const sink = sinkUrl(flags.sink);
+  const sink = sinkAt(flags.sink);
   const cluster = (): Connection => connect({ ...flags, env: process.env });
   const type = flags.apiVersion
     ? { apiVersion: flags.apiVersion, kind }

@@ -92,6 +92,11 @@ function addOperatorCommands(command: Define, argv: string[]): void {
       "where one watch's events go; KIND may be Kind.group; repeatable",
       repeated,
     )
+    .option(
+      '--sink-token-file <file>',
+      "a bearer token for the sink (default for $K_SINK: a SinkBinding's, if mounted)",
+    )
+    .option('--wait-for-sink', 'with no --sink or $K_SINK, stay unready until a SinkBinding replaces the pod')
     .action(exitWith(async (flags: OperatorFlags) => (await import('./source.js')).source(flags)));
 
   serviceFlags(

@@ -1,10 +1,11 @@
 import { createServer } from 'node:http';
 import { describeAnsible } from '../../functions/reconcile/ansible/installation.js';
-import { post } from '../../functions/source/delivery.js';
+import { post, type Sink } from '../../functions/source/delivery.js';
 import { UserError } from '../../shared/errors.js';
+import { Metrics } from '../../shared/metrics/metrics.js';
 import { answerProbe } from '../../shared/metrics/routes.js';
 import type { Watch } from '../../shared/watches/watch.js';
-import { openStore, operatorOf, readSetting } from './assemble.js';
+import { openStore, operatorOf, readSetting, type Setting } from './assemble.js';
 import { watchesNamed } from './configuration.js';
 import { serveEndpoints } from './endpoints.js';
 import type { OperatorFlags } from './flags.js';
@@ -12,14 +13,21 @@ import { lead } from './lead.js';
 import { listen } from './listen.js';
 import { portIn } from './port.js';
 import { stopSignal } from './signals.js';
-import { sinkUrl } from './sink.js';
+import { sinkAt } from './sink.js';
+import { version } from './version.js';
 
 /** Stands in for a `maxScale` of 0, which Knative takes for no limit. */
 const UNLIMITED_SCALE = 100;
 
-export async function source(flags: OperatorFlags): Promise<number> {
+export interface SourceFlags extends OperatorFlags {
+  sinkTokenFile?: string;
+  waitForSink?: boolean;
+}
+
+export async function source(flags: SourceFlags): Promise<number> {
   const setting = await readSetting(flags, 'source');
   const { env, log } = setting;
+  if (flags.waitForSink && !flags.sink && !env.K_SINK) return awaitBinding(setting);
   const sinks = sinksOf(flags, setting.watches);
   const wantedPort = portIn(env);
   const stop = stopSignal(log);
@@ -31,22 +39,18 @@ export async function source(flags: OperatorFlags): Promise<number> {
   const operator = operatorOf(setting, store, ansible, capacityOf);
 
   let ready = false;
-  const ports = await serveEndpoints(setting, operator.metrics, () => ready);
-  const server = createServer(
-    ({ url }, response) => void answerProbe(url?.split('?')[0], response, operator.metrics, ready),
-  );
-  const port = wantedPort === undefined ? undefined : await listen(server, flags.host, wantedPort, 'PORT');
+  const ports = await servePorts(setting, wantedPort, operator.metrics, () => ready);
   const leading = await lead(setting, {
     ...operator,
     async deliver({ watch }, message, signal) {
-      const receipt = await post(sinks.get(watch) as string, message, signal);
+      const receipt = await post(sinks.get(watch) as Sink, message, signal);
       operator.metrics.answered(receipt.status, receipt.outcome);
       return receipt;
     },
   });
   void leading.ready.then(() => {
     ready = true;
-    log.info({ port, ...ports }, 'ready');
+    log.info(ports, 'ready');
   });
   await stop;
   leading.stopSource();
@@ -54,12 +58,45 @@ export async function source(flags: OperatorFlags): Promise<number> {
   return 0;
 }
 
-function sinksOf(flags: OperatorFlags, watches: Watch[]): Map<Watch, string> {
-  const own = new Map<Watch, string>();
+/**
+ * A SinkBinding sets K_SINK once its sink has an address, by replacing this pod. Until then the pod is alive, but
+ * neither ready nor a candidate for leader.
+ */
+async function awaitBinding(setting: Setting): Promise<number> {
+  const stop = stopSignal(setting.log);
+  const ports = await servePorts(setting, portIn(setting.env), new Metrics(version()), () => false);
+  setting.log.info(
+    ports,
+    'K_SINK is not set, so this pod waits for its SinkBinding to replace it. If that does not happen, see `kubectl get sinkbinding,broker`.',
+  );
+  // Where no port is open, nothing else would keep the process alive.
+  const alive = setInterval(() => undefined, 60_000);
+  await stop;
+  clearInterval(alive);
+  return 0;
+}
+
+async function servePorts(
+  setting: Setting,
+  wantedPort: number | undefined,
+  metrics: Metrics,
+  isReady: () => boolean,
+): Promise<object> {
+  const ports = await serveEndpoints(setting, metrics, isReady);
+  const server = createServer(
+    ({ url }, response) => void answerProbe(url?.split('?')[0], response, metrics, isReady()),
+  );
+  const port =
+    wantedPort === undefined ? undefined : await listen(server, setting.flags.host, wantedPort, 'PORT');
+  return { port, ...ports };
+}
+
+function sinksOf(flags: SourceFlags, watches: Watch[]): Map<Watch, Sink> {
+  const own = new Map<Watch, Sink>();
   for (const pair of flags.sinkFor ?? []) {
     const [, kind, url] = /^([^=]+)=(.+)$/.exec(pair) ?? [];
     if (!kind) throw new UserError('--sink-for takes KIND=URL, such as Memcached=http://127.0.0.1:8080.');
-    for (const watch of watchesNamed(watches, kind, '--sink-for')) own.set(watch, sinkUrl(url));
+    for (const watch of watchesNamed(watches, kind, '--sink-for')) own.set(watch, sinkAt(url));
   }
-  return new Map(watches.map((watch) => [watch, own.get(watch) ?? sinkUrl(flags.sink)]));
+  return new Map(watches.map((watch) => [watch, own.get(watch) ?? sinkAt(flags.sink, flags.sinkTokenFile)]));
 }

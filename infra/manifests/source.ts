@@ -7,7 +7,7 @@ import { podSpec, PORT, probes } from './pod.js';
 /** A plain Deployment, since it must never scale to zero. With a Broker, a SinkBinding gives it K_SINK. */
 export function source(deployment: Deployment): Manifest {
   const sinks = deployment.broker
-    ? []
+    ? ['--wait-for-sink']
     : deployment.watches.map((watch) => `--sink-for=${kindFlag(watch)}=${addressOf(deployment, watch)}`);
   const container = {
     // It runs no playbook, so the functions' figures do not suit it.

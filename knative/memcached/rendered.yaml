@@ -287,6 +287,7 @@ spec:
           args:
             - source
             - --leader-elect=true
+            - --wait-for-sink
             - --lease-namespace=memcached
             - --isolation=exclusive
           env:
