@@ -1,11 +1,14 @@
 import { randomUUID } from 'node:crypto';
+import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import { finished } from 'node:stream';
 import { http } from '@google-cloud/functions-framework';
 import { getTestServer } from '@google-cloud/functions-framework/testing';
 import { MAX_EVENT_BYTES, OUTCOME_HEADER, type Answer, type Message } from '../../shared/contract/event.js';
 import type { Metrics } from '../../shared/metrics/metrics.js';
 import { answerProbe } from '../../shared/metrics/routes.js';
-import type { Reconciler } from './reconciler.js';
+import type { Overflow } from './overflow.js';
+import { FULL, type Reconciler } from './reconciler.js';
 
 /** For the bodies of all requests that are still arriving. */
 const MAX_ARRIVING_BYTES = 8 * MAX_EVENT_BYTES;
@@ -22,6 +25,7 @@ export interface FunctionOptions {
   metrics: Metrics;
   /** A run that takes longer is answered 202, and goes on. */
   requestTimeoutMs: number;
+  overflow?: Overflow;
 }
 
 /**
@@ -33,7 +37,7 @@ export function functionServer(options: FunctionOptions): Server {
   const name = `reconcile-${randomUUID()}`;
   http(name, async (request, response) => {
     const message = messages.get(request) ?? { headers: request.headers, body: '' };
-    respond(options, response, await within(options.reconciler.handle(message), options.requestTimeoutMs));
+    respond(options, response, await answerTo(message, response, options));
   });
   // The framework's only export that makes a server without also binding every interface and exiting on SIGTERM.
   const framework = getTestServer(name);
@@ -97,12 +101,29 @@ function readBody(
   });
 }
 
-function within(answer: Promise<Answer>, ms: number): Promise<Answer> {
-  if (ms <= 0) return answer;
-  return new Promise((resolve) => {
-    const timer = setTimeout(() => resolve({ status: 202 }), Math.min(ms, 2 ** 31 - 1));
-    void answer.then(resolve).finally(() => clearTimeout(timer));
+async function answerTo(
+  message: Message,
+  response: ServerResponse,
+  { reconciler, overflow, requestTimeoutMs }: FunctionOptions,
+): Promise<Answer> {
+  const ended = endOf(response, requestTimeoutMs);
+  const handled = reconciler.handle(message);
+  const answer = await Promise.race([handled, once(ended, 'abort').then(() => undefined)]);
+  if (answer === FULL) return (await overflow?.elsewhere(message, ended)) ?? FULL;
+  if (answer) return answer;
+  overflow?.outlasted(handled);
+  return { status: 202 };
+}
+
+/** Aborts when the request's time is up, or its sender has left. No time is no limit. */
+function endOf(response: ServerResponse, ms: number): AbortSignal {
+  const end = new AbortController();
+  const timer = ms > 0 ? setTimeout(() => end.abort(), Math.min(ms, 2 ** 31 - 1)) : undefined;
+  finished(response, () => {
+    clearTimeout(timer);
+    end.abort();
   });
+  return end.signal;
 }
 
 /** A Broker turns a 2xx with a body into a 502, so those have none. */

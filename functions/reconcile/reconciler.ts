@@ -18,6 +18,8 @@ import { run } from './run.js';
 import type { Runtime } from './runtime.js';
 import { survey } from './situation.js';
 
+export const FULL: Answer = { status: 429, message: 'This instance is full.' };
+
 /** The function: one event in, one answer out. It keeps nothing between events but the count of those in hand. */
 export class Reconciler {
   private readonly inHand = new Map<Promise<Answer>, Subject>();
@@ -71,7 +73,7 @@ export class Reconciler {
     }
     if (this.inHand.size < this.limit && this.count(subject) < subject.concurrency) return undefined;
     this.runtime.metrics.busy(subject.watch, 'instance');
-    return { status: 429, message: 'This instance is full.' };
+    return FULL;
   }
 
   private admit(subject: Subject, event: ReconcileEvent): Promise<Answer> {

@@ -74,6 +74,10 @@ function addOperatorCommands(command: Define, argv: string[]): void {
       "runs at a time for each watch (default: the watch's soloist.concurrency)",
       positiveInteger,
     )
+    .option(
+      '--overflow-to <url>',
+      "the function's own Knative Service, for events that a long run leaves no room for",
+    )
     .action(exitWith(async (flags: OperatorFlags) => (await import('./serve.js')).serve(flags)));
 
   serviceFlags(

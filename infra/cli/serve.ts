@@ -1,11 +1,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { sweepLogs } from '../../functions/reconcile/log-sweeper.js';
+import { Overflow } from '../../functions/reconcile/overflow.js';
 import type { Watch } from '../../shared/watches/watch.js';
 import { readSetting } from './assemble.js';
 import { serveEndpoints } from './endpoints.js';
 import type { OperatorFlags } from './flags.js';
 import { withInstance } from './instance.js';
 import { listen } from './listen.js';
+import { passOnTo } from './pass-on.js';
 import { portIn } from './port.js';
 import { serveUserMetrics } from './probes.js';
 import { stopSignal } from './signals.js';
@@ -13,10 +15,15 @@ import { stopSignal } from './signals.js';
 /** Short of Knative's default of 300 s, after which it would answer 504 in our place. */
 const REQUEST_TIMEOUT_MS = 280_000;
 
-export async function serve(flags: OperatorFlags): Promise<number> {
+export interface ServeFlags extends OperatorFlags {
+  overflowTo?: string;
+}
+
+export async function serve(flags: ServeFlags): Promise<number> {
   const setting = await readSetting(flags, 'function');
   const { env, log } = setting;
   const wantedPort = portIn(env) ?? 8080;
+  const overflow = flags.overflowTo === undefined ? undefined : new Overflow(passOnTo(flags.overflowTo, log));
   const stop = stopSignal(log);
   const concurrencyOf = (watch: Watch): number =>
     flags.concurrency ?? flags.maxConcurrentReconciles ?? watch.soloist.concurrency;
@@ -28,6 +35,7 @@ export async function serve(flags: OperatorFlags): Promise<number> {
     const server = (await http).functionServer({
       reconciler,
       metrics,
+      overflow,
       requestTimeoutMs: flags.requestTimeout ?? REQUEST_TIMEOUT_MS,
     });
     const ports = await serveEndpoints(setting, metrics, () => !reconciler.draining);

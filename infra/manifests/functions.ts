@@ -46,6 +46,7 @@ function service(deployment: Deployment, watch: Watch): Manifest {
   const args = [
     `--kind=${kindFlag(watch)}`,
     `--concurrency=${concurrency}`,
+    `--overflow-to=${addressOf(deployment, watch)}`,
     `--request-timeout=${timeoutSeconds - ANSWER_MARGIN_S}s`,
     `--graceful-shutdown-timeout=${timeoutSeconds - SHUTDOWN_MARGIN_S}s`,
   ];

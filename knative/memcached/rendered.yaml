@@ -176,6 +176,7 @@ spec:
             - serve
             - --kind=Memcached.cache.example.com
             - --concurrency=1
+            - --overflow-to=http://memcached-operator-memcached.memcached.svc
             - --request-timeout=580s
             - --graceful-shutdown-timeout=540s
             - --lease-namespace=memcached

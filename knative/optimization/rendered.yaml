@@ -161,6 +161,7 @@ spec:
             - serve
             - --kind=Optimization.abc.xyz.com
             - --concurrency=1
+            - --overflow-to=http://optimization-operator-optimization.optimization.svc
             - --request-timeout=580s
             - --graceful-shutdown-timeout=540s
             - --lease-namespace=optimization
