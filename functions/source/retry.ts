@@ -1,14 +1,21 @@
 import type { Receipt } from './delivery.js';
 
+export interface Route {
+  startsJob: boolean;
+  /** The least time that an accepted event is given to start a run. */
+  resendAfterMs?: number;
+}
+
 /** How long to wait before sending again, when the `attempt`th event for the same state has had no effect. */
 export function resendDelayMs(
   receipt: Receipt | undefined,
   attempt: number,
-  startsJob: boolean,
+  { startsJob, resendAfterMs = 0 }: Route,
   jitter: number,
 ): number {
   const [first, last] = range(receipt, startsJob);
-  return Math.min(last, first * 2 ** (attempt - 1)) * (1 - jitter / 4);
+  const delay = Math.min(last, first * 2 ** (attempt - 1)) * (1 - jitter / 4);
+  return isUnderWay(receipt) ? Math.max(delay, resendAfterMs) : delay;
 }
 
 /** It is on its way, or being run; only the record will tell. */

@@ -6,7 +6,7 @@ import type { Identity } from '../../shared/kube/objects.js';
 import { freeAt, type Entry } from '../../shared/records/store.js';
 import type { Receipt } from './delivery.js';
 import type { Queue } from './queue.js';
-import { isUnderWay, resendDelayMs } from './retry.js';
+import { isUnderWay, resendDelayMs, type Route } from './retry.js';
 
 /** A record may reach us before the watch events of the children that it names. */
 const CHILD_SETTLE_MS = 100;
@@ -19,6 +19,7 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 /** What the schedules of one watch share. */
 export interface Lane {
   subject: Subject;
+  route: Route;
   queue: Queue<Schedule>;
   child: Live['child'];
   /** Nothing, when the sink could not be reached. */
@@ -80,12 +81,7 @@ export class Schedule {
     this.inFlight = { since: Date.now(), abort };
     this.watchOver(this.inFlight, Date.now());
     const receipt = await this.lane.send(this.resource, this.reason, abort.signal);
-    const delay = resendDelayMs(
-      receipt,
-      attempts,
-      this.lane.subject.watch.soloist.execution === 'job',
-      Math.random(),
-    );
+    const delay = resendDelayMs(receipt, attempts, this.lane.route, Math.random());
     this.sent = { state, attempts, notBefore: Date.now() + delay, underWay: isUnderWay(receipt) };
     if (!receipt || receipt.status >= 300) await sleep(Math.min(delay, REFUSED_PAUSE_MS));
     this.inFlight = undefined;

@@ -18,6 +18,7 @@ export interface SourceOptions extends Operator {
   /** The CloudEvents `source` attribute. */
   name: string;
   deliver(subject: Subject, message: Message, signal: AbortSignal): Promise<Receipt>;
+  resendAfterMs?: number;
   onGone?(resource: Identity): void;
   /** The function writes to the same log, so its refusals are not repeated. */
   sinkLogsRefusals?: boolean;
@@ -63,6 +64,10 @@ export class Source {
   private laneFor(subject: Subject): Lane {
     return {
       subject,
+      route: {
+        startsJob: subject.watch.soloist.execution === 'job',
+        resendAfterMs: this.options.resendAfterMs,
+      },
       queue: new Queue<Schedule>({
         capacity: subject.concurrency,
         now: Date.now,

@@ -101,6 +101,7 @@ function addOperatorCommands(command: Define, argv: string[]): void {
       "a bearer token for the sink (default for $K_SINK: a SinkBinding's, if mounted)",
     )
     .option('--wait-for-sink', 'with no --sink or $K_SINK, stay unready until a SinkBinding replaces the pod')
+    .option('--resend-after <duration>', 'give an accepted event at least this long to start a run', duration)
     .action(exitWith(async (flags: OperatorFlags) => (await import('./source.js')).source(flags)));
 
   serviceFlags(

@@ -22,6 +22,7 @@ const UNLIMITED_SCALE = 100;
 export interface SourceFlags extends OperatorFlags {
   sinkTokenFile?: string;
   waitForSink?: boolean;
+  resendAfter?: number;
 }
 
 export async function source(flags: SourceFlags): Promise<number> {
@@ -42,6 +43,7 @@ export async function source(flags: SourceFlags): Promise<number> {
   const ports = await servePorts(setting, wantedPort, operator.metrics, () => ready);
   const leading = await lead(setting, {
     ...operator,
+    resendAfterMs: flags.resendAfter,
     async deliver({ watch }, message, signal) {
       const receipt = await post(sinks.get(watch) as Sink, message, signal);
       operator.metrics.answered(receipt.status, receipt.outcome);

@@ -4,10 +4,13 @@ import { isolationFor, mostRunsInOnePod } from './isolation.js';
 import { labelsOf, metadataOf, ownName, selectorOf } from './names.js';
 import { podSpec, PORT, probes } from './pod.js';
 
+/** Some Brokers accept an event at once. A copy that is sent while the first Pod starts would start a second Pod. */
+const COLD_START_S = 30;
+
 /** A plain Deployment, since it must never scale to zero. With a Broker, a SinkBinding gives it K_SINK. */
 export function source(deployment: Deployment): Manifest {
   const sinks = deployment.broker
-    ? ['--wait-for-sink']
+    ? ['--wait-for-sink', `--resend-after=${COLD_START_S}s`]
     : deployment.watches.map((watch) => `--sink-for=${kindFlag(watch)}=${addressOf(deployment, watch)}`);
   const container = {
     // It runs no playbook, so the functions' figures do not suit it.

@@ -289,6 +289,7 @@ spec:
             - source
             - --leader-elect=true
             - --wait-for-sink
+            - --resend-after=30s
             - --lease-namespace=memcached
             - --isolation=exclusive
           env:

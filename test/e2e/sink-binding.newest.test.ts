@@ -43,3 +43,16 @@ test('the source trusts K_CA_CERTS, adds K_CE_OVERRIDES, and sends the newest to
   renameSync(join(operator.dir, '../next'), token);
   await eventually(() => sink.requests.at(-1)!.headers.authorization === 'Bearer second-token');
 });
+
+test('--resend-after keeps back the copy that would start a second Pod, but not news', async (t) => {
+  const operator = await cluster.operator(t);
+  const [patient, usual] = [await startSink(t), await startSink(t)];
+  await operator.start(['source', `--sink=${patient.url}`, '--resend-after=1h']);
+  await operator.start(['source', `--sink=${usual.url}`]);
+  await operator.create('a');
+  await eventually(() => patient.requests.length > 0 && usual.requests.length === 3);
+  assert.equal(patient.requests.length, 1);
+
+  await operator.patch('a', { spec: { size: 2 } });
+  await eventually(() => patient.requests.length === 2);
+});

@@ -8,6 +8,7 @@ import { functionName, ownName } from '../../infra/manifests/names.js';
 import { encodeEvent } from '../../shared/contract/event.js';
 import { UserError } from '../../shared/errors.js';
 import type { Watch } from '../../shared/watches/watch.js';
+import type { Obj } from '../harness/api.js';
 import { crd, writeFiles, type Files } from '../harness/folder.js';
 import { webhookRefusals } from '../harness/knative-webhook.js';
 import { podOf, processOf, renderWith, workloadsIn, type Rendered } from '../harness/rendered.js';
@@ -72,6 +73,16 @@ test('--no-broker gives the source the address of each receiver', () => {
       `--sink-for=Backup.${GROUP}=http://job-sink.knative-eventing.svc/ops/shop-backup`,
     ],
   );
+});
+
+test('one event starts one Pod, a long run gives way, and a bound source waits for its sink', () => {
+  const { one } = render();
+  const { annotations } = one('Service').spec.template.metadata;
+  assert.equal(annotations['autoscaling.knative.dev/target-utilization-percentage'], '100');
+  assert.ok(processOf(one('Service')).args.includes('--overflow-to=http://shop-widget.ops.svc'));
+  const forBroker = (source: Obj) => processOf(source).args.filter((arg) => /^--(?:wait|resend)/.test(arg));
+  assert.deepEqual(forBroker(one('Deployment')), ['--wait-for-sink', '--resend-after=30s']);
+  assert.deepEqual(forBroker(render([{}], ['--no-broker']).one('Deployment')), []);
 });
 
 test("Knative's webhook rules hold, and do refuse what they should", () => {
