@@ -58,7 +58,7 @@ ENV PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin:${prefix}/
 RUN cd ${prefix}/bin && ln -s "$PWD"/ansible* "$PWD"/pip "$PWD"/pip3 "$PWD"/python "$PWD"/python3 /usr/local/bin \\
  && ln -s ${prefix}/bin/python3 /usr/bin/python3 \\
  && ln -sf /etc/ssl/certs/ca-certificates.crt ${prefix}/ssl/cacert.pem \\
- && python3 -m compileall -q -j 0 -x '/(tests?|ansible_test)/' ${prefix}/lib/python3.12 /usr/share/ansible
+ && python3 -m compileall -q -j 0 -x '/(tests|ansible_test)/' ${prefix}/lib/python3.12 /usr/share/ansible
 `;
   return stored({
     sort: 'ansible',
