@@ -3,16 +3,16 @@ import { join, resolve } from 'node:path';
 import type { Logger } from 'pino';
 import { messageOf } from '../../../shared/errors.js';
 import type { Target } from '../../../shared/watches/watch.js';
-import { confine, credentialSecrets, privateFolders, type Confinement } from './confinement.js';
+import { confine, credentialSecrets, privateFolders, type Confinement } from '../isolation/confinement.js';
 import { playbookEnvironment } from './environment.js';
 import { ForkServer } from './fork-server.js';
 import { pythonCommand, type Place } from './interpreter.js';
 import type { Engine, Isolation } from './job.js';
-import { chooseLevel, describeLevel } from './level.js';
-import { isWithin, realPath, removeTree } from './paths.js';
+import { chooseLevel, describeLevel } from '../isolation/level.js';
+import { isWithin, realPath, removeTree } from '../isolation/paths.js';
 import { Runs } from './runs.js';
-import { noteContents } from './sweep.js';
-import { createWorkDir, type WorkDir } from './work-dir.js';
+import { noteContents } from '../isolation/sweep.js';
+import { createWorkDir, type WorkDir } from '../isolation/work-dir.js';
 
 export interface EngineOptions extends Place {
   isolation: 'auto' | Isolation;

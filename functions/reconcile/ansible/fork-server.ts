@@ -7,7 +7,7 @@ import type { Command, Place } from './interpreter.js';
 import type { Isolation } from './job.js';
 import { onMessages, parseLine } from './lines.js';
 import { WarmParent, type Greeting } from './warm-parent.js';
-import { SOCKET, socketAddress } from './work-dir.js';
+import { SOCKET, socketAddress } from '../isolation/work-dir.js';
 
 const FORK_DEADLINE_MS = 120_000;
 const helloSchema = z.object({ ticket: z.string(), role: z.enum(['control', 'events', 'output']) });

@@ -3,11 +3,11 @@ import { rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { Logger } from 'pino';
 import { messageOf } from '../../../shared/errors.js';
-import type { Confinement } from './confinement.js';
+import type { Confinement } from '../isolation/confinement.js';
 import { converse, emptyTranscript, resultOf } from './conversation.js';
 import type { Child, ForkServer } from './fork-server.js';
 import type { Isolation, Job, JobResult } from './job.js';
-import { removeTree } from './paths.js';
+import { removeTree } from '../isolation/paths.js';
 
 interface Parts {
   forks: ForkServer;

@@ -8,7 +8,8 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-from . import installation, landlock, linux, namespaces, processes
+from . import installation, processes
+from .isolation import landlock, linux, namespaces
 
 _REQUESTS, _REPLIES = 0, 3
 

@@ -8,7 +8,7 @@ import traceback
 from collections.abc import Callable, Iterable
 from typing import NoReturn
 
-from . import linux
+from .isolation import linux
 
 
 def fork(body: Callable[[], None]) -> int:

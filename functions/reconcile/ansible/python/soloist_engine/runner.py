@@ -7,8 +7,9 @@ import sys
 import time
 from typing import Any
 
-from . import landlock, namespaces, workspace
+from . import workspace
 from .channel import Channel
+from .isolation import landlock, namespaces
 from .playbook import Ansible
 
 

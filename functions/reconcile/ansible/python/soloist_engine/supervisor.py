@@ -3,8 +3,9 @@
 import os
 from typing import Any
 
-from . import linux, namespaces, processes, runner
+from . import processes, runner
 from .channel import Channel
+from .isolation import linux, namespaces
 from .playbook import Ansible
 
 

@@ -3,7 +3,7 @@ import { lstat, readdir } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, UserError } from '../../../shared/errors.js';
-import type { Place } from './interpreter.js';
+import type { Place } from '../ansible/interpreter.js';
 import { isWritable, realPath, removeTree } from './paths.js';
 
 export const SOCKET = 'engine.sock';

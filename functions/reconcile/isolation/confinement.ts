@@ -1,8 +1,8 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Place } from './interpreter.js';
-import type { Isolation } from './job.js';
+import type { Place } from '../ansible/interpreter.js';
+import type { Isolation } from '../ansible/job.js';
 import { isWithin, isWritable, realPath } from './paths.js';
 
 const SCRATCH = ['/tmp', '/var/tmp', '/dev/shm'];

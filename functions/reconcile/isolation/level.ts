@@ -1,6 +1,6 @@
 import { messageOf, UserError } from '../../../shared/errors.js';
-import type { Child, ForkServer } from './fork-server.js';
-import type { Isolation } from './job.js';
+import type { Child, ForkServer } from '../ansible/fork-server.js';
+import type { Isolation } from '../ansible/job.js';
 
 export interface Level {
   isolation: Isolation;
