@@ -1,6 +1,7 @@
 // What the flags, the environment and the watches file say, before any cluster is asked.
 import type { Logger } from 'pino';
 import { split } from 'shlex';
+import { restoreLinks } from '../../functions/reconcile/isolation/image-links.js';
 import type { RunOptions } from '../../functions/reconcile/runtime.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { isNamespaceName } from '../../shared/kube/names.js';
@@ -19,6 +20,8 @@ export interface Configuration {
 }
 
 export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info'>): Configuration {
+  // First, since the watches file may name paths below /opt.
+  restoreLinks();
   const cwd = process.cwd();
   const env = {
     ...process.env,

@@ -9,7 +9,7 @@ export interface OperatorFlags {
   kubeconfig?: string;
   context?: string;
   leaseNamespace?: string;
-  isolation: 'auto' | 'namespaces' | 'exclusive' | 'none';
+  isolation: 'auto' | 'namespaces' | 'folders' | 'exclusive' | 'none';
   ansibleEngine: 'fast' | 'stock';
   runLogsDir?: string;
   reconcilePeriod: number;
@@ -125,6 +125,7 @@ export function ansibleFlags(command: Command): Command {
       choice('--isolation <level>', 'how runs are kept apart', [
         'auto',
         'namespaces',
+        'folders',
         'exclusive',
         'none',
       ]).env('SOLOIST_ISOLATION'),

@@ -1,110 +1,12 @@
 import assert from 'node:assert/strict';
-import { execFileSync, spawn } from 'node:child_process';
+import { execFileSync } from 'node:child_process';
 import { randomUUID } from 'node:crypto';
-import { once } from 'node:events';
-import { existsSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { test, type TestContext } from 'node:test';
-import { pathToFileURL } from 'node:url';
-import type { Job } from '../../functions/reconcile/ansible/job.js';
-import { bundle } from '../../infra/bundle.mjs';
-import { scratchDir } from '../../infra/local/cache.js';
-import {
-  commandFor,
-  eventually,
-  NOBODY,
-  playbook,
-  ROOT,
-  testPath,
-  USERS,
-  writeFiles,
-} from '../harness/index.js';
-import { jobFor, printedBy, processesWith } from './engine-rig.js';
-
-/** Its first argument is the URL of a dist/ that its user can read, for the engine's Python side. */
-const driver = await bundle(
-  { absWorkingDir: ROOT, entryPoints: ['test/integration/isolation-driver.mjs'], write: false },
-  'globalThis.process.argv[2]',
-);
-
-interface Setup {
-  uid?: number;
-  isolation: string;
-  env?: Record<string, string>;
-  /** A command that starts the engine's process. */
-  through?: (dir: string) => string[];
-}
-
-/** A folder with a home, a project, a kubeconfig in the home, and a token mounted as the kubelet does it. */
-async function machine(t: TestContext, uid: number | undefined) {
-  const { path: dir, remove } = await scratchDir('tests/isolation-', 0o755);
-  const stops: (() => Promise<unknown>)[] = [];
-  t.after(async () => {
-    for (const stop of stops) await stop();
-    await remove();
-  });
-  writeFiles(dir, {
-    'home/.kube/config': 'SECRET',
-    'home/shipped/deep/file': 'shipped',
-    'account/..1/token': 'SECRET',
-    'account/..1/namespace': 'north',
-    'logs/earlier': 'SECRET',
-    'project/shell.yml': playbook(`
-      - {shell: "{{ script }}", register: r}
-      - debug: {msg: "{{ r.stdout }}"}`),
-  });
-  symlinkSync('..1', join(dir, 'account/..data'));
-  for (const name of ['token', 'namespace']) symlinkSync(`..data/${name}`, join(dir, 'account', name));
-  mkdirSync(join(dir, 'work'));
-  writeFileSync(join(dir, 'driver.mjs'), driver.outputFiles![0]!.contents);
-  if (uid !== undefined) execFileSync('chown', ['-R', `${uid}:${uid}`, dir]);
-  return { dir, stops };
-}
-
-async function start(t: TestContext, setup: Setup, existing?: Awaited<ReturnType<typeof machine>>) {
-  const { uid, isolation } = setup;
-  const own = existing ?? (await machine(t, uid));
-  const { dir } = own;
-  const [node, main] = commandFor(uid, dir);
-  const credentials = [join(dir, 'home/.kube/config'), join(dir, 'account/token')];
-  const options = { isolation, engine: 'fast', targets: [], credentials, hidden: [join(dir, 'logs')] };
-  const argv = [
-    ...(setup.through?.(dir) ?? []),
-    node!,
-    join(dir, 'driver.mjs'),
-    new URL('../../', pathToFileURL(main!)).href,
-    JSON.stringify(options),
-  ];
-  const env = { PATH: await testPath(), LANG: 'C.UTF-8', HOME: join(dir, 'home'), DIR: dir };
-  const child = spawn(argv[0]!, argv.slice(1), {
-    cwd: join(dir, 'project'),
-    env: { ...env, SOLOIST_WORK_DIR: join(dir, 'work'), ...setup.env },
-    stdio: ['ignore', 'inherit', 'inherit', 'ipc'],
-    uid,
-    gid: uid,
-  });
-  const exited = once(child, 'exit');
-  own.stops.push(() => (child.connected && child.disconnect(), exited));
-  const [greeting] = await once(child, 'message');
-
-  async function run(name: string, changes: Partial<Job>): Promise<string> {
-    const id = randomUUID();
-    const answer = new Promise<any>((resolve) => child.on('message', (m: any) => m.id === id && resolve(m)));
-    child.send(jobFor(join(dir, 'project', name), { inventoryPath: `/proc/${id}/hosts`, ...changes, id }));
-    const { failure, events } = await answer;
-    return failure ? `failed: ${failure.message}` : printedBy(events).join('\n');
-  }
-  const shell = (script: string, changes: Partial<Job> = {}) =>
-    run('shell.yml', { variables: [{ json: JSON.stringify({ script }), trusted: false }], ...changes });
-  return {
-    ...(greeting as { isolation: string; workDir: string; logged: string[]; error?: string }),
-    dir,
-    own,
-    child,
-    run,
-    shell,
-  };
-}
+import { test } from 'node:test';
+import { eventually, NOBODY, playbook, USERS, writeFiles } from '../harness/index.js';
+import { processesWith } from './engine-rig.js';
+import { machine, start } from './isolation-rig.js';
 
 const READ_SECRETS = 'cat ~/.kube/config $DIR/home/.kube/config $DIR/account/token $DIR/account/..data/token';
 
@@ -209,6 +111,74 @@ test('exclusive says what it cannot hide', async (t) => {
   const { logged, own } = await start(t, { isolation: 'exclusive', env });
   own.stops.push(async () => rmSync(env.SOLOIST_WORK_DIR, { recursive: true }));
   assert.match(logged.join(), new RegExp(`Playbooks can read .*${env.SOLOIST_WORK_DIR}.*SOLOIST_WORK_DIR`));
+});
+
+test('exclusive removes the files of a run that was killed with its instance, and never enters a volume', async (t) => {
+  const own = await machine(t, undefined);
+  const { dir } = own;
+  writeFiles(dir, { 'scratch/before/file': 'kept', 'claim/old': 'kept' });
+  mkdirSync(join(dir, 'scratch/volume'));
+  // A bind mount is on the same device as the folder around it, as a Pod's volumes often are.
+  const mount = `mount --bind ${dir}/claim ${dir}/scratch/volume && exec "$@"`;
+  const through = () => ['unshare', '--map-root-user', '--mount', 'sh', '-c', mount, '-'];
+  const setup = { isolation: 'exclusive', through, env: { SOLOIST_DISPOSABLE_DIRS: `${dir}/scratch` } };
+  const listing = 'cd $DIR/scratch; find * -type f | sort | xargs';
+
+  const first = await start(t, setup, own);
+  await first.shell('cd $DIR/scratch; touch left volume/first');
+  void first.shell('cd $DIR/scratch; touch dead before/dead volume/second; sleep 600');
+  await eventually(() => existsSync(join(dir, 'claim/second')));
+  first.child.kill('SIGKILL');
+  await eventually(() => processesWith(first.workDir).length === 0);
+
+  const second = await start(t, setup, own);
+  assert.equal(await second.shell(listing), 'before/file volume/first volume/old volume/second');
+  // Killed while idle: what is put there afterwards is no run's.
+  second.child.kill('SIGKILL');
+  writeFiles(dir, { 'scratch/added': 'kept' });
+  const third = await start(t, setup, own);
+  assert.match(await third.shell(listing), /^added before\/file /);
+  assert.deepEqual(readdirSync(join(dir, 'scratch')), ['added', 'before', 'volume']);
+});
+
+test("only the folder of runs' files is private, so other users can use the folders above it", async (t) => {
+  const own = await machine(t, undefined);
+  await start(t, { isolation: 'none', env: { SOLOIST_WORK_DIR: `${own.dir}/cache/work` } }, own);
+  const modes = ['cache', 'cache/work', 'cache/work/instances'].map(
+    (path) => statSync(join(own.dir, path)).mode,
+  );
+  assert.deepEqual(
+    modes.map((mode) => mode & 0o777),
+    [0o755 & ~process.umask(), 0o755 & ~process.umask(), 0o700],
+  );
+});
+
+test('namespaces go on without a new /proc where parts of the old one are masked', async (t) => {
+  // As a container's runtime does. The inner user namespace stands for the unprivileged container.
+  const mask = 'mount --bind /dev/null /proc/keys && exec unshare --map-user=1001 --map-group=1001 "$@"';
+  const through = () => ['unshare', '--map-root-user', '--mount', 'sh', '-c', mask, '-'];
+  const { shell, logged, child } = await start(t, { isolation: 'namespaces', through });
+  assert.match(logged.join(), /^Isolation: namespaces\. .* forbids a new \/proc/);
+  const file = `/tmp/soloist-${randomUUID()}`;
+  const marker = `sleep 800.${child.pid}`;
+  const script =
+    `${READ_SECRETS} /proc/${child.pid}/root$DIR/account/token 2>/dev/null; touch ${file}; ` +
+    `setsid ${marker} >/dev/null 2>&1 & cat /proc/$$/comm`;
+  assert.equal(await shell(script), 'sh');
+  assert.equal(existsSync(file), false);
+  assert.deepEqual(processesWith(marker), []);
+});
+
+test('a uid with no account gets a user name, and its HOME for ~', async (t) => {
+  const through = () => ['unshare', '--map-user=1000700000', '--map-group=0'];
+  const own = await machine(t, undefined);
+  writeFiles(own.dir, {
+    'project/tilde.yml': playbook(`
+      - copy: {content: mine, dest: ~/copied}
+      - debug: {msg: "{{ lookup('env', 'USER') }} {{ lookup('pipe', 'cat $HOME/copied') }}"}`),
+  });
+  const { run } = await start(t, { isolation: 'none', through }, own);
+  assert.equal(await run('tilde.yml', {}), 'soloist mine');
 });
 
 if (process.getuid?.() === 0) {

@@ -1,29 +1,22 @@
-import { chmodSync } from 'node:fs';
-import { join, resolve } from 'node:path';
-import type { Logger } from 'pino';
-import { messageOf } from '../../../shared/errors.js';
+import { join } from 'node:path';
 import type { Target } from '../../../shared/watches/watch.js';
-import { confine, credentialSecrets, privateFolders, type Confinement } from '../isolation/confinement.js';
+import { privateFolders } from '../isolation/confinement.js';
+import { startIsolator, type IsolatorOptions } from '../isolation/isolator.js';
+import { chooseLevel, type Isolation } from '../isolation/level.js';
+import { removeTree } from '../isolation/paths.js';
+import { hasLandlock } from '../isolation/start-up-line.js';
+import { createWorkDir, type WorkDir } from '../isolation/work-dir.js';
 import { playbookEnvironment } from './environment.js';
 import { ForkServer } from './fork-server.js';
-import { pythonCommand, type Place } from './interpreter.js';
-import type { Engine, Isolation } from './job.js';
-import { chooseLevel, describeLevel } from '../isolation/level.js';
-import { isWithin, realPath, removeTree } from '../isolation/paths.js';
+import { pythonCommand } from './interpreter.js';
+import type { Engine } from './job.js';
 import { Runs } from './runs.js';
-import { noteContents } from '../isolation/sweep.js';
-import { createWorkDir, type WorkDir } from '../isolation/work-dir.js';
 
-export interface EngineOptions extends Place {
+export interface EngineOptions extends IsolatorOptions {
   isolation: 'auto' | Isolation;
   engine: 'fast' | 'stock';
   /** What the runs will execute, so that it can be prepared. */
   targets: Target[];
-  /** Files or folders that a run may not read, unless its job says `exposeCredential`. */
-  credentials: string[];
-  /** Always hidden, and never swept. */
-  hidden: string[];
-  log: Logger;
 }
 
 /** Starts the warm parent and settles the isolation level. The caller limits how many runs are active. */
@@ -54,41 +47,19 @@ async function assemble(
 ): Promise<Engine> {
   const { cwd, env, log } = options;
   const { installation, landlock, stockBecause } = await forks.start();
-  const level = await chooseLevel(options.isolation, forks);
-  const { isolation } = level;
-  const credentials = credentialSecrets(options.credentials.map((path) => resolve(cwd, path)));
-  const folders = [...workDir.roots, ...options.hidden.map((path) => realPath(resolve(cwd, path)))];
-  const confinement = (exposeCredential: boolean): Confinement => {
-    const secrets = [
-      ...folders.map((path) => ({ path, keep: [] })),
-      ...(exposeCredential ? [] : credentials),
-    ];
-    return confine(isolation, secrets, landlock, options);
-  };
-
-  const disposable = isolation === 'exclusive' ? (env.SOLOIST_DISPOSABLE_DIRS ?? '').split(/[:,]/) : [];
-  const swept = disposable.filter((path) => path.trim()).map((path) => realPath(resolve(cwd, path.trim())));
-  const sweep = noteContents(swept, [...folders, ...credentials.map(({ path }) => path)], (path, error) =>
-    log.warn(`Could not remove ${path} after a run: ${messageOf(error)}`),
-  );
-  // Run folders have random names, so one that cannot be listed cannot be found.
-  if (isolation === 'exclusive') chmodSync(workDir.path, 0o300);
-
-  const { visible } = confinement(false);
-  const visibleCredentials = visible.filter((path) => !folders.includes(path));
-  const visibleFolders = visible.filter(
-    (path) => folders.includes(path) && (!workDir.roots.includes(path) || isWithin(workDir.path, path)),
-  );
-  log[visibleCredentials.length > 0 ? 'warn' : 'info'](
-    { isolation },
-    describeLevel(level, { landlock, swept, visibleCredentials, visibleFolders }),
-  );
+  const level = await chooseLevel(options.isolation, {
+    cwd,
+    env,
+    hasLandlock: hasLandlock(landlock),
+    fork: (mechanism) => forks.fork(mechanism),
+  });
+  const isolator = await startIsolator(options, level, workDir, landlock);
   if (stockBecause) log.warn(`Every task takes Ansible's stock path: ${stockBecause}.`);
 
-  const runs = new Runs({ forks, isolation, workDir: workDir.path, confinement, sweep, log }, level.child);
+  const runs = new Runs(forks, level, isolator);
   return {
     installation,
-    isolation,
+    isolation: level.mechanism.isolation,
     workDir: workDir.path,
     run: (job, signal) => runs.run(job, signal),
     close: () => runs.close().then(release),

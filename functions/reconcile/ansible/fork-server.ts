@@ -3,11 +3,12 @@ import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { z } from 'zod';
-import type { Command, Place } from './interpreter.js';
-import type { Isolation } from './job.js';
+import type { Mechanism } from '../isolation/level.js';
+import type { Place } from '../isolation/paths.js';
+import { SOCKET, socketAddress } from '../isolation/work-dir.js';
+import type { Command } from './interpreter.js';
 import { onMessages, parseLine } from './lines.js';
 import { WarmParent, type Greeting } from './warm-parent.js';
-import { SOCKET, socketAddress } from '../isolation/work-dir.js';
 
 const FORK_DEADLINE_MS = 120_000;
 const helloSchema = z.object({ ticket: z.string(), role: z.enum(['control', 'events', 'output']) });
@@ -52,15 +53,15 @@ export class ForkServer {
     return this.livingParent().ready;
   }
 
-  async fork(isolation: Isolation): Promise<Child> {
+  async fork(mechanism: Mechanism): Promise<Child> {
     const parent = this.livingParent();
     await parent.ready;
     // The parent may have died without our having heard of it yet.
-    return this.forkFrom(parent, isolation).catch(async (error: unknown) => {
+    return this.forkFrom(parent, mechanism).catch(async (error: unknown) => {
       if (parent.alive) throw error;
       const next = this.livingParent();
       await next.ready;
-      return this.forkFrom(next, isolation);
+      return this.forkFrom(next, mechanism);
     });
   }
 
@@ -83,7 +84,7 @@ export class ForkServer {
     return this.parent;
   }
 
-  private async forkFrom(parent: WarmParent, isolation: Isolation): Promise<Child> {
+  private async forkFrom(parent: WarmParent, mechanism: Mechanism): Promise<Child> {
     const ticket = randomBytes(16).toString('hex');
     const sockets: Partial<Sockets> = {};
     let timer: NodeJS.Timeout | undefined;
@@ -91,7 +92,7 @@ export class ForkServer {
       return await new Promise<Child>((resolve, reject) => {
         this.awaited.set(ticket, { sockets, resolve, reject });
         timer = setTimeout(() => reject(new Error('the forked process did not answer')), FORK_DEADLINE_MS);
-        parent.fork({ ticket, isolation });
+        parent.fork({ ticket, ...mechanism });
       });
     } catch (error) {
       for (const socket of Object.values(sockets)) socket.destroy();

@@ -2,7 +2,8 @@ import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { z } from 'zod';
 import { messageOf } from '../../../shared/errors.js';
-import { pythonCommand, startFailure, type Place } from './interpreter.js';
+import type { Place } from '../isolation/paths.js';
+import { pythonCommand, startFailure } from './interpreter.js';
 import type { Installation } from './job.js';
 
 export const installationSchema = z.object({

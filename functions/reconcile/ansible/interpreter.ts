@@ -4,12 +4,7 @@ import { basename, delimiter, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
 import { messageOf, UserError } from '../../../shared/errors.js';
-
-/** Where the operator runs. */
-export interface Place {
-  cwd: string;
-  env: NodeJS.ProcessEnv;
-}
+import type { Place } from '../isolation/paths.js';
 
 export interface Command {
   file: string;

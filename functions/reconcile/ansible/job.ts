@@ -1,6 +1,5 @@
 import type { Target } from '../../../shared/watches/watch.js';
-
-export type Isolation = 'namespaces' | 'exclusive' | 'none';
+import type { Isolation } from '../isolation/level.js';
 
 /** The Ansible on PATH, as the operator's configuration finds it. */
 export interface Installation {

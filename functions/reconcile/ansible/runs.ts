@@ -1,36 +1,24 @@
-import { randomBytes } from 'node:crypto';
 import { rm, rmdir } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
-import type { Logger } from 'pino';
+import { dirname } from 'node:path';
 import { messageOf } from '../../../shared/errors.js';
-import type { Confinement } from '../isolation/confinement.js';
+import type { Isolator } from '../isolation/isolator.js';
+import type { Level } from '../isolation/level.js';
 import { converse, emptyTranscript, resultOf } from './conversation.js';
 import type { Child, ForkServer } from './fork-server.js';
-import type { Isolation, Job, JobResult } from './job.js';
-import { removeTree } from '../isolation/paths.js';
-
-interface Parts {
-  forks: ForkServer;
-  isolation: Isolation;
-  workDir: string;
-  confinement: (exposeCredential: boolean) => Confinement;
-  sweep: () => Promise<void>;
-  log: Logger;
-}
+import type { Job, JobResult } from './job.js';
 
 /** Gives each job a child that was forked ahead of it, and clears up afterwards. */
 export class Runs {
   private spare: Promise<Child | undefined>;
-  private sweeping: Promise<void> = Promise.resolve();
-  private active = 0;
   private readonly unfinished = new Map<AbortController, Promise<JobResult>>();
   private closed = false;
 
   constructor(
-    private readonly parts: Parts,
-    first: Child,
+    private readonly forks: ForkServer,
+    private readonly level: Level<Child>,
+    private readonly isolator: Isolator,
   ) {
-    this.spare = Promise.resolve(first);
+    this.spare = Promise.resolve(level.child);
   }
 
   async run(job: Job, signal: AbortSignal): Promise<JobResult> {
@@ -61,21 +49,15 @@ export class Runs {
   private async execute(job: Job, signal: AbortSignal): Promise<JobResult> {
     if (this.closed) throw new Error('the engine is closed');
     const began = performance.now();
-    const folder = join(this.parts.workDir, randomBytes(9).toString('hex'));
-    const { hide, standInHome: home } = this.parts.confinement(job.exposeCredential);
-    const standInHome = home && { ...home, path: join(folder, 'home') };
-    let heard = emptyTranscript();
-    let forked: number;
-    this.active++;
-    try {
-      await this.sweeping;
+    let forked = began;
+    const heard = await this.isolator.enclose(job.exposeCredential, async (enclosure) => {
       const child = await this.takeChild();
       forked = performance.now();
-      heard = await converse(child, job, { folder, hide, standInHome }, signal);
-    } finally {
-      if (this.parts.isolation !== 'namespaces') await this.clearUp(folder, job, heard.publishedFolders);
-      if (--this.active === 0) await (this.sweeping = this.parts.sweep());
-    }
+      const transcript = await converse(child, job, enclosure, signal);
+      if (['exclusive', 'none'].includes(this.level.mechanism.isolation))
+        await unpublish(job.inventoryPath, transcript.publishedFolders);
+      return transcript;
+    });
     const result = resultOf(heard, signal);
     const inPython = Object.values(result.phases).reduce((sum, time) => sum + time, 0);
     const cleanup = Math.max(0, performance.now() - forked - inPython);
@@ -83,24 +65,22 @@ export class Runs {
   }
 
   private async takeChild(): Promise<Child> {
-    const { forks, isolation } = this.parts;
+    const { forks, level } = this;
     const taken = this.spare;
-    this.spare = forks.fork(isolation).catch(() => undefined);
+    this.spare = forks.fork(level.mechanism).catch(() => undefined);
     const child = await taken;
-    return child && !child.control.destroyed && !child.events.destroyed ? child : forks.fork(isolation);
+    return child && !child.control.destroyed && !child.events.destroyed ? child : forks.fork(level.mechanism);
   }
+}
 
-  private async clearUp(folder: string, job: Job, publishedFolders: number | undefined): Promise<void> {
-    await removeTree(folder).catch((error: unknown) =>
-      this.parts.log.warn(`Could not remove ${folder} after a run: ${messageOf(error)}`),
-    );
-    if (publishedFolders === undefined) return;
-    try {
-      let path = job.inventoryPath;
-      await rm(path, { force: true });
-      for (let left = publishedFolders; left > 0; left--) await rmdir((path = dirname(path)));
-    } catch {
-      // Another run has put its own inventory below the same folder.
-    }
+/** Where /tmp is shared, removes the copy of the inventory that the run put there, and the folders that it made. */
+async function unpublish(inventoryPath: string, folders: number | undefined): Promise<void> {
+  if (folders === undefined) return;
+  try {
+    let path = inventoryPath;
+    await rm(path, { force: true });
+    for (let left = folders; left > 0; left--) await rmdir((path = dirname(path)));
+  } catch {
+    // Another run has put its own inventory below the same folder.
   }
 }

@@ -1,13 +1,16 @@
 import { spawn, type ChildProcess } from 'node:child_process';
 import type { Readable } from 'node:stream';
 import { z } from 'zod';
+import type { Mechanism } from '../isolation/level.js';
+import type { Place } from '../isolation/paths.js';
 import { installationSchema } from './installation.js';
-import { startFailure, type Command, type Place } from './interpreter.js';
+import { startFailure, type Command } from './interpreter.js';
 import { onMessages } from './lines.js';
 
 const greetingSchema = z.object({
   installation: installationSchema,
-  landlock: z.boolean(),
+  /** Landlock's version, or 0. */
+  landlock: z.number(),
   stockBecause: z.string().nullable(),
 });
 const replySchema = z.union([greetingSchema, z.object({ ticket: z.string(), error: z.string() })]);
@@ -53,7 +56,7 @@ export class WarmParent {
     });
   }
 
-  fork(request: { ticket: string; isolation: string }): void {
+  fork(request: Mechanism & { ticket: string }): void {
     this.process.stdin?.write(`${JSON.stringify(request)}\n`);
   }
 

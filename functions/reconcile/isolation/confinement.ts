@@ -1,9 +1,8 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import type { Place } from '../ansible/interpreter.js';
-import type { Isolation } from '../ansible/job.js';
-import { isWithin, isWritable, realPath } from './paths.js';
+import type { Isolation } from './level.js';
+import { isWithin, isWritable, outermost, realPath, type Place } from './paths.js';
 
 const SCRATCH = ['/tmp', '/var/tmp', '/dev/shm'];
 const PUBLIC_PARTS = ['namespace', 'ca.crt'];
@@ -33,10 +32,8 @@ function homeOf({ env }: Place): string | undefined {
 /** The folders that `namespaces` makes private. Ansible takes `~` from the user database, so that home counts too. */
 export function privateFolders(place: Place): string[] {
   const named = [...SCRATCH, place.env.TMPDIR, homeOf(place), accountHome()];
-  const folders = [
-    ...new Set(named.flatMap((path) => (path ? [realPath(resolve(place.cwd, path))] : []))),
-  ].filter((path) => path !== '/' && isFolder(path));
-  return folders.filter((path) => !folders.some((other) => other !== path && isWithin(path, other)));
+  const folders = named.flatMap((path) => (path ? [realPath(resolve(place.cwd, path))] : []));
+  return outermost(folders.filter((path) => path !== '/' && isFolder(path)));
 }
 
 function accountHome(): string | undefined {
@@ -75,12 +72,16 @@ export function confine(level: Isolation, secrets: Secret[], landlock: boolean, 
   const present = secrets.filter(({ path }) => existsSync(path));
   if (level === 'none' || !landlock) return { hide: [], visible: present.map(({ path }) => path) };
   // Landlock would also hide the files that a playbook creates in any folder above a secret.
-  const written = [...SCRATCH, ...[place.cwd].filter((cwd) => cwd !== '/' && isWritable(cwd))].map(realPath);
+  const shared = [...SCRATCH, ...[place.cwd].filter((cwd) => cwd !== '/' && isWritable(cwd))];
+  const written = (level === 'folders' ? ['/dev/shm'] : shared).map(realPath);
   const canHide = ({ path }: Secret): boolean => !written.some((folder) => isWithin(path, folder));
   const hide = present.filter(canHide);
   return {
     hide,
     visible: present.filter((secret) => !canHide(secret)).map(({ path }) => path),
-    standInHome: home && hide.some(({ path }) => isWithin(path, home)) ? { of: home } : undefined,
+    standInHome:
+      level === 'exclusive' && home && hide.some(({ path }) => isWithin(path, home))
+        ? { of: home }
+        : undefined,
   };
 }

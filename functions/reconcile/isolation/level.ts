@@ -1,57 +1,87 @@
+// Settles the level of isolation, by trying it with the mounts and the kernel that this machine has.
 import { messageOf, UserError } from '../../../shared/errors.js';
-import type { Child, ForkServer } from '../ansible/fork-server.js';
-import type { Isolation } from '../ansible/job.js';
+import { foldersProblem, volumeProblem } from './folders.js';
+import { switchToDescriptor } from './image-links.js';
+import type { Place } from './paths.js';
 
-export interface Level {
+export type Isolation = 'namespaces' | 'folders' | 'exclusive' | 'none';
+
+/** How a run's first process is to be set up. */
+export interface Mechanism {
   isolation: Isolation;
-  /** The child that proved it. */
-  child: Child;
-  /** Why `auto` did not get `namespaces`. */
-  refusal?: string;
+  /** It gets a PID namespace, and a /proc to match. */
+  ownProcesses: boolean;
 }
 
-/** Tries the level for real, with the mounts that this machine has. */
-export async function chooseLevel(wanted: 'auto' | Isolation, forks: ForkServer): Promise<Level> {
-  if (wanted === 'exclusive' || wanted === 'none')
-    return { isolation: wanted, child: await forks.fork(wanted) };
+export interface Machine<Child> extends Place {
+  hasLandlock: boolean;
+  /** Rejects with the kernel's refusal. */
+  fork(mechanism: Mechanism): Promise<Child>;
+}
+
+export interface Level<Child = unknown> {
+  mechanism: Mechanism;
+  /** The process that proved it. */
+  child: Child;
+  /** Why `auto` passed over each stronger level. */
+  refusals: { isolation: Isolation; why: string }[];
+}
+
+const REMEDY = {
+  namespaces:
+    'Allow user namespaces and mounts for this process, or use --isolation folders or --isolation exclusive.',
+  folders: 'Do that, or use --isolation exclusive.',
+};
+
+export async function chooseLevel<Child>(
+  wanted: 'auto' | Isolation,
+  machine: Machine<Child>,
+): Promise<Level<Child>> {
+  const refusals: Level['refusals'] = [];
+  for (const isolation of ['namespaces', 'folders'] as const) {
+    if (wanted !== 'auto' && wanted !== isolation) continue;
+    try {
+      const tried = isolation === 'namespaces' ? tryNamespaces(machine) : tryFolders(machine, wanted);
+      return { ...(await tried), refusals };
+    } catch (error) {
+      const why = messageOf(error);
+      if (wanted !== 'auto')
+        throw new UserError(`Isolation by ${isolation} does not work here (${why}). ${REMEDY[isolation]}`);
+      refusals.push({ isolation, why });
+    }
+  }
+  return { ...(await attempt(machine, wanted === 'none' ? 'none' : 'exclusive')), refusals };
+}
+
+type Proof<Child> = Omit<Level<Child>, 'refusals'>;
+
+async function attempt<Child>(
+  machine: Machine<Child>,
+  isolation: Isolation,
+  ownProcesses = false,
+): Promise<Proof<Child>> {
+  const mechanism = { isolation, ownProcesses };
+  return { mechanism, child: await machine.fork(mechanism) };
+}
+
+/**
+ * A container's runtime masks parts of /proc, and the kernel then refuses a new one. With the old /proc a PID namespace
+ * would make `ps` and /proc/$$ name the wrong processes, so the run does without both.
+ */
+async function tryNamespaces<Child>(machine: Machine<Child>): Promise<Proof<Child>> {
+  if (process.platform !== 'linux') throw new Error('only Linux has them');
   try {
-    if (process.platform !== 'linux') throw new Error('only Linux has them');
-    return { isolation: 'namespaces', child: await forks.fork('namespaces') };
+    return await attempt(machine, 'namespaces', true);
   } catch (error) {
-    const refusal = messageOf(error);
-    if (wanted === 'auto') return { isolation: 'exclusive', child: await forks.fork('exclusive'), refusal };
-    throw new UserError(
-      `Isolation by namespaces does not work here (${refusal}). ` +
-        'Allow user namespaces and mounts for this process, or use --isolation exclusive.',
-    );
+    if (!messageOf(error).startsWith('mounting proc')) throw error;
+    return attempt(machine, 'namespaces');
   }
 }
 
-export interface Exposure {
-  landlock: boolean;
-  swept: string[];
-  visibleCredentials: string[];
-  visibleFolders: string[];
-}
-
-/** The start-up line: the level, and what it leaves shared or visible. */
-export function describeLevel({ isolation, refusal }: Omit<Level, 'child'>, exposure: Exposure): string {
-  if (isolation === 'namespaces')
-    return 'Isolation: namespaces. Each run has its own /tmp, HOME and processes.';
-  if (isolation === 'none')
-    return "Isolation: none. Runs share files, and can read the operator's credential.";
-  const { landlock, swept, visibleCredentials, visibleFolders } = exposure;
-  const visible = [...visibleCredentials, ...visibleFolders].join(', ');
-  const why = landlock
-    ? 'Landlock cannot hide what lies in a temp folder or the working directory. ' +
-      `Move it elsewhere${visibleFolders.length > 0 ? ' (SOLOIST_WORK_DIR sets the work folder)' : ''}`
-    : 'hiding needs Landlock, in Linux 5.19 or later';
-  return [
-    `Isolation: exclusive${refusal ? `, since namespaces do not work here (${refusal})` : ''}.`,
-    "Runs of different watches that overlap share /tmp and HOME, and see one another's processes.",
-    swept.length > 0
-      ? `New files in ${swept.join(', ')} are removed whenever no run is active.`
-      : 'Files that a run leaves in /tmp or HOME stay; name folders in SOLOIST_DISPOSABLE_DIRS to have them removed.',
-    ...(visible ? [`Playbooks can read ${visible}: ${why}.`] : []),
-  ].join(' ');
+async function tryFolders<Child>(machine: Machine<Child>, wanted: 'auto' | Isolation): Promise<Proof<Child>> {
+  const problem = foldersProblem(machine, machine.hasLandlock) ?? (wanted === 'auto' && volumeProblem());
+  if (problem) throw new Error(problem);
+  const proof = await attempt(machine, 'folders');
+  switchToDescriptor();
+  return proof;
 }

@@ -2,8 +2,21 @@ import { accessSync, constants, realpathSync } from 'node:fs';
 import { chmod, lstat, readdir, rm } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 
+/** Where the operator runs. */
+export interface Place {
+  cwd: string;
+  env: NodeJS.ProcessEnv;
+}
+
 export function isWithin(path: string, folder: string): boolean {
   return path === folder || path.startsWith(folder.endsWith('/') ? folder : `${folder}/`);
+}
+
+/** Each path once, and none that lies below another. */
+export function outermost(paths: string[]): string[] {
+  return [...new Set(paths)].filter(
+    (path) => !paths.some((other) => other !== path && isWithin(path, other)),
+  );
 }
 
 /** Resolves the links of an absolute path, as far as it exists. */

@@ -3,8 +3,7 @@ import { lstat, readdir } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { dirname, join, resolve } from 'node:path';
 import { messageOf, UserError } from '../../../shared/errors.js';
-import type { Place } from '../ansible/interpreter.js';
-import { isWritable, realPath, removeTree } from './paths.js';
+import { isWritable, realPath, removeTree, type Place } from './paths.js';
 
 export const SOCKET = 'engine.sock';
 const LONGEST_ADDRESS = 100;
@@ -40,6 +39,8 @@ export async function createWorkDir({ cwd, env }: Place): Promise<WorkDir> {
 }
 
 function claim(root: string): void {
+  // The folders above may serve other users, as /var/cache/soloist does.
+  mkdirSync(dirname(root), { recursive: true, mode: 0o755 });
   mkdirSync(root, { recursive: true, mode: 0o700 });
   const uid = process.getuid?.();
   const own = lstatSync(root);

@@ -8,10 +8,12 @@ import sys
 def main() -> None:
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path.insert(0, here)
+    import soloist_engine.account
     import soloist_engine.installation
 
     # What Ansible and its plugins can import must not depend on us.
     sys.path[:] = [entry for entry in sys.path if entry != here]
+    soloist_engine.account.ensure_name()
     fallback = os.path.join(os.path.dirname(here), "collections")
     if sys.argv[1] == "describe":
         print(json.dumps(soloist_engine.installation.describe(fallback)))

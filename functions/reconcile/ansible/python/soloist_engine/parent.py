@@ -9,13 +9,16 @@ from collections.abc import Iterator
 from typing import Any
 
 from . import installation, processes
-from .isolation import landlock, linux, namespaces
+from .isolation import image, landlock, linux, namespaces
 
 _REQUESTS, _REPLIES = 0, 3
 
 
 def serve(settings: dict[str, Any], fallback: str) -> None:
     gc.disable()
+    if image.has_links():
+        image.hold(image.SHARED)
+        image.use_public_names()
     from . import playbook, supervisor
 
     described = installation.describe(fallback, playbook.SETTINGS)
@@ -27,7 +30,7 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
     gc.freeze()
     linux.adopt_orphans()
     watch = processes.ChildWatch()
-    _reply({"installation": described, "landlock": landlock.is_usable(), "stockBecause": ansible.stock_because})
+    _reply({"installation": described, "landlock": landlock.version(), "stockBecause": ansible.stock_because})
 
     def child(request: dict[str, Any]) -> None:
         watch.close()
@@ -47,7 +50,7 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
                 os._exit(0)
             *lines, unread = (unread + data).split(b"\n")
             for request in map(json.loads, lines):
-                contained = request["isolation"] == "namespaces"
+                contained = request["ownProcesses"]
                 try:
                     supervisors.add(processes.fork(functools.partial(child, request)))
                 except OSError as error:

@@ -18,10 +18,11 @@ from ansible.plugins.loader import init_plugin_loader
 from ansible.utils.collection_loader import AnsibleCollectionConfig
 from ansible.utils.collection_loader._collection_finder import _get_collection_name_from_path
 
-from . import adjustments, variables
+from . import account, adjustments, variables
 from .channel import Channel
 from .fast import known
 from .hooks import around
+from .isolation import image
 from .report import Report
 from .workspace import Files
 
@@ -54,7 +55,7 @@ class Ansible:
         chooser = tasks.Tasks()
         modules.Modules(chooser)
         self._count_fast = lambda: chooser.fast
-        self.chores = itertools.chain(rehearsal.prepare(), shipped.Shipped(targets).prepare())
+        self.chores = itertools.chain(rehearsal.prepare(), shipped.Shipped([*map(_public, targets)]).prepare())
 
     def run(self, job: dict[str, Any], files: Files, events: Channel, phases: dict[str, float]) -> dict[str, Any]:
         began = time.monotonic()
@@ -65,9 +66,9 @@ class Ansible:
         _show_inventory_at(files.inventory, os.path.dirname(job["inventoryPath"]), job["inventoryPath"])
         if job.get("metricsUrl") or job.get("skipWaits"):
             adjustments.install(job.get("metricsUrl"), bool(job.get("skipWaits")))
-        if job.get("standInHome"):
+        if job.get("standInHome") or job.get("copies") or not account.is_known():
             _expand_tilde_to_home()
-        target = job["target"]
+        target = _public(job["target"])
         playbook = target["path"] if target["type"] == "playbook" else _play_role(target["path"], files.project)
         verbosity = ["-" + "v" * job["verbosity"]] if job["verbosity"] > 0 else []
         sys.argv = [self._program, playbook, *job["args"], "-i", files.inventory, *verbosity]
@@ -85,6 +86,10 @@ class Ansible:
             "phases": {**phases, "load": (first_task - began) * 1000, "tasks": (ended - first_task) * 1000},
         }
         return {key: value for key, value in result.items() if value is not None}
+
+
+def _public(target: dict[str, str]) -> dict[str, str]:
+    return {**target, "path": image.public(target["path"])}
 
 
 def _execute(arguments: list[str]) -> tuple[int, Exception | None]:
@@ -130,7 +135,7 @@ def _show_inventory_at(private: str, folder: str, hosts_file: str) -> None:
 
 
 def _expand_tilde_to_home() -> None:
-    """Actions take `~` from the user database, which would lead them past a stand-in HOME."""
+    """Actions take `~` from the user database, which knows neither a run's own HOME nor an arbitrary uid."""
 
     @around(ActionBase, "_remote_expand_user")
     def expand(original: Any, action: Any, path: str, *args: Any, **kwargs: Any) -> Any:

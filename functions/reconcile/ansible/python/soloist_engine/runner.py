@@ -9,7 +9,7 @@ from typing import Any
 
 from . import workspace
 from .channel import Channel
-from .isolation import landlock, namespaces
+from .isolation import folders, image, landlock, namespaces
 from .playbook import Ansible
 
 
@@ -23,9 +23,9 @@ def serve(settings: dict[str, Any], ansible: Ansible, events: Channel, output: C
         stream.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     output.close()
     try:
-        _isolate(settings["isolation"], job)
-        # Only now, or relative paths would lead past the mounts.
-        os.chdir(settings["cwd"])
+        _isolate(settings, job)
+        # Only now, or relative paths would lead past the run's own folders.
+        os.chdir(image.public(settings["cwd"]))
         files = workspace.prepare(job, events)
     except OSError as error:
         events.send({"type": "end", "failure": {"message": f"Could not prepare the run: {error}"}})
@@ -39,9 +39,15 @@ def serve(settings: dict[str, Any], ansible: Ansible, events: Channel, output: C
     events.send({"type": "end", **result})
 
 
-def _isolate(level: str, job: dict[str, Any]) -> None:
+def _isolate(settings: dict[str, Any], job: dict[str, Any]) -> None:
+    level = settings["isolation"]
     if level == "namespaces":
         namespaces.hide(job["hide"])
+        if image.has_links():
+            # The view that we inherited is of the mounts outside.
+            image.hold(image.SHARED)
+        if not settings["ownProcesses"]:
+            landlock.keep_signals_inside()
     os.makedirs(job["folder"], mode=0o700)
     if home := job.get("standInHome"):
         os.mkdir(home["path"])
@@ -49,4 +55,7 @@ def _isolate(level: str, job: dict[str, Any]) -> None:
             landlock.mirror(home["of"], home["path"], {secret["path"] for secret in job["hide"]})
         os.environ["HOME"] = home["path"]
     if level == "exclusive" and job["hide"]:
-        landlock.hide(job["hide"], job["folder"])
+        landlock.confine(job["hide"], job["folder"])
+    if level == "folders":
+        targets = [image.public(target["path"]) for target in settings["targets"]]
+        folders.enter(job["copies"], job["folder"], job["hide"], targets)

@@ -1,11 +1,13 @@
 """Stands over one run, and ends all of its processes when the runner exits or Node hangs up."""
 
+import contextlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from . import processes, runner
 from .channel import Channel
-from .isolation import linux, namespaces
+from .isolation import image, linux, namespaces, seccomp
 from .playbook import Ansible
 
 
@@ -24,27 +26,39 @@ def start(settings: dict[str, Any], ansible: Ansible) -> None:
         pid = processes.fork(run)
         events.close()
         output.close()
+        if settings["isolation"] == "folders":
+            # The runner installs its filter once it has a job. This one shows beforehand that the kernel takes it.
+            with _refusal_told(control):
+                seccomp.pin(image.VIEW)
         control.send({"ready": True})
         control.send({"exit": _outlive(pid, control)})
 
-    def supervise_as_init() -> None:
-        try:
+    def supervise_in_namespaces(in_user_namespace: bool) -> None:
+        with _refusal_told(control):
             scratch = os.path.dirname(settings["socket"])
             namespaces.make_private(settings["private"], scratch, settings["foreign"], in_user_namespace)
-        except OSError as error:
-            control.send({"error": error.strerror or str(error)})
-            return
         supervise()
 
+    linux.adopt_orphans()
     if settings["isolation"] != "namespaces":
-        linux.adopt_orphans()
         supervise()
         return
+    with _refusal_told(control):
+        in_user_namespace = namespaces.unshare(settings["ownProcesses"])
+    if settings["ownProcesses"]:
+        processes.fork(lambda: supervise_in_namespaces(in_user_namespace))
+    else:
+        supervise_in_namespaces(in_user_namespace)
+
+
+@contextlib.contextmanager
+def _refusal_told(control: Channel) -> Iterator[None]:
+    """Ends this process if the kernel refuses a step, and tells Node why."""
     try:
-        in_user_namespace = namespaces.unshare()
-        processes.fork(supervise_as_init)
+        yield
     except OSError as error:
         control.send({"error": error.strerror or str(error)})
+        os._exit(0)
 
 
 def _outlive(runner_pid: int, control: Channel) -> int | None:

@@ -35,6 +35,9 @@ def prepare(job: dict[str, Any], events: Channel) -> Files:
     for variable, name in _FOLDER_OF_VARIABLE.items():
         os.environ[variable] = os.path.join(folder, name)
     tempfile.tempdir = None
+    if "copies" in job:
+        # ssh's sockets are below HOME by default, and a socket's address holds about 100 bytes.
+        os.environ["ANSIBLE_SSH_CONTROL_PATH_DIR"] = os.path.join(folder, "ssh")
 
     kubeconfig = os.path.join(folder, "kubeconfig")
     with open(os.open(kubeconfig, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:

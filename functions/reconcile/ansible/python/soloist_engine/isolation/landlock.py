@@ -1,31 +1,56 @@
-"""Hides files under the `exclusive` level. Landlock only allows, so to hide a path is to allow all beside it."""
+"""Hides files without a namespace. Landlock only allows, so to forbid a path is to allow all beside it."""
 
 import os
 import stat
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from os.path import realpath  # The kernel's own answer, which `image.use_public_names` would change.
 from typing import Any
 
 from . import linux
 
 _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
-_READ_FILE, _REFER = 1 << 2, 1 << 13
+_WRITE_FILE, _READ_FILE, _REFER, _TRUNCATE = 1 << 1, 1 << 2, 1 << 13, 1 << 14
+_REMOVE_OR_MAKE = sum(1 << bit for bit in range(4, 13))
+_SCOPE_SIGNAL = 1 << 1
+# The first version of Landlock that has each.
+_HAS_TRUNCATE, _HAS_SCOPES = 3, 6
 
 
-def is_usable() -> bool:
-    """Version 1 would refuse every rename from one folder to another, which Ansible needs."""
+def version() -> int:
+    """0 where there is none."""
     try:
-        return linux.AVAILABLE and linux.call("Landlock", "syscall", _CREATE_RULESET, None, 0, 1) >= 2
+        return linux.call("Landlock", "syscall", _CREATE_RULESET, None, 0, 1) if linux.AVAILABLE else 0
     except OSError:
-        return False
+        return 0
 
 
-def hide(secrets: list[dict[str, Any]], own_folder: str) -> None:
-    handled = struct.pack("=Q", _READ_FILE | _REFER)
+def confine(
+    secrets: list[dict[str, Any]], own_folder: str, read_only: Sequence[str] = (), writable: Sequence[str] = ()
+) -> None:
+    """Hides `secrets`. With `read_only`, forbids writing there (but for `writable`) and signals to other runs."""
+    hidden = {secret["path"] for secret in secrets}
+    kept = [realpath(os.path.join(s["path"], name)) for s in secrets for name in s["keep"]]
+    rules = {_READ_FILE | _REFER: [*_beside("/", hidden), *kept, own_folder]}
+    if read_only:
+        write = _WRITE_FILE | _REMOVE_OR_MAKE | (_TRUNCATE if version() >= _HAS_TRUNCATE else 0)
+        rules[write] = [*_beside("/", {*hidden, *read_only}), *writable, own_folder]
+    _restrict(rules, scoped=bool(read_only))
+
+
+def keep_signals_inside() -> None:
+    """For a run that can see other runs' processes, so that its `pkill` ends only its own. Needs Linux 6.12."""
+    if version() >= _HAS_SCOPES:
+        _restrict({}, scoped=True)
+
+
+def _restrict(rules: dict[int, list[str]], scoped: bool) -> None:
+    scopes = _SCOPE_SIGNAL if scoped and version() >= _HAS_SCOPES else 0
+    handled = struct.pack("=QQQ", sum(rules), 0, scopes)
     ruleset = linux.call("creating a Landlock ruleset", "syscall", _CREATE_RULESET, handled, len(handled), 0)
-    kept = [os.path.realpath(os.path.join(s["path"], name)) for s in secrets for name in s["keep"]]
-    for path in [*_beside("/", {secret["path"] for secret in secrets}), *kept, own_folder]:
-        _allow(ruleset, path)
+    for rights, paths in rules.items():
+        for path in paths:
+            _allow(ruleset, path, rights)
     try:
         linux.call("applying Landlock", "syscall", _RESTRICT_SELF, ruleset, 0)
     except PermissionError:
@@ -63,7 +88,7 @@ def _entries(folder: str) -> list[str]:
         return []
 
 
-def _allow(ruleset: int, path: str) -> None:
+def _allow(ruleset: int, path: str, rights: int) -> None:
     try:
         handle = os.open(path, os.O_PATH | os.O_NOFOLLOW)
     except OSError:
@@ -71,7 +96,7 @@ def _allow(ruleset: int, path: str) -> None:
     try:
         mode = os.fstat(handle).st_mode
         if not stat.S_ISLNK(mode):
-            rule = struct.pack("=Qi", _READ_FILE | (_REFER if stat.S_ISDIR(mode) else 0), handle)
+            rule = struct.pack("=Qi", rights if stat.S_ISDIR(mode) else rights & ~(_REFER | _REMOVE_OR_MAKE), handle)
             linux.call(f"allowing {path}", "syscall", _ADD_RULE, ruleset, 1, rule, 0)
     finally:
         os.close(handle)

@@ -43,9 +43,9 @@ def _is_foreign(path: str) -> bool:
     return (status.st_uid, status.st_gid) != (os.geteuid(), os.getegid())
 
 
-def unshare() -> bool:
-    """The caller's next child is process 1 of the new namespace. Tells whether a user namespace was needed."""
-    flags = linux.CLONE_NEWNS | linux.CLONE_NEWPID
+def unshare(own_processes: bool) -> bool:
+    """Tells whether a user namespace was needed. With `own_processes`, the caller's next child is a new process 1."""
+    flags = linux.CLONE_NEWNS | (linux.CLONE_NEWPID if own_processes else 0)
     uid, gid = os.geteuid(), os.getegid()
     if uid == 0:
         try:
@@ -63,7 +63,8 @@ def unshare() -> bool:
 
 def make_private(folders: list[str], scratch: str, foreign: list[str], in_user_namespace: bool) -> None:
     linux.mount("none", "/", flags=linux.MS_REC | linux.MS_SLAVE)
-    linux.mount("proc", "/proc", "proc", linux.MS_NOSUID | linux.MS_NODEV | linux.MS_NOEXEC)
+    if os.getpid() == 1:
+        linux.mount("proc", "/proc", "proc", linux.MS_NOSUID | linux.MS_NODEV | linux.MS_NOEXEC)
     points = [point for point in _mount_points() if not point.startswith(scratch)]
     linux.mount("tmpfs", scratch, "tmpfs", options="mode=0700")
     # The overlays may cover the scratch folder, so it is reached through a descriptor.
