@@ -58,6 +58,7 @@ for (const [origin, prepare] of Object.entries(ORIGINS)) {
       rmSync(join(project, part), { recursive: true, force: true });
     writeFileSync(join(project, 'package.json'), '{"private": true}');
     await run(project, 'npm', 'install', await prepare());
+    assert.ok(existsSync(join(project, 'node_modules/soloist/infra/seccomp/soloist-namespaces.json')));
 
     const operator = await cluster.operator(t, {
       from: join(project, 'node_modules/soloist/examples/memcached'),

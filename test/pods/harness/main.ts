@@ -6,7 +6,9 @@ import { spec } from 'node:test/reporters';
 import { finished } from 'node:stream/promises';
 import { UserError } from '../../../shared/errors.js';
 import { ROOT } from '../../harness/tools.js';
-import { LocalNode } from './local-node.js';
+import { LocalNode, type NodeAddress } from './local-node.js';
+import { TestNode } from './node.js';
+import { provideImages } from './operators.js';
 import { requireRoot } from './programs.js';
 
 const FILE_TIMEOUT_MS = 20 * 60_000;
@@ -21,13 +23,15 @@ async function main(filters: string[]): Promise<number> {
     throw new UserError(`No file of test/pods has ${filters.join(' or ')} in its name.`);
 
   const node = await LocalNode.start();
-  process.env.SOLOIST_TEST_NODE = JSON.stringify(node.address);
-  const { passed, failed } = await runFiles(files).finally(() => node.stop());
+  const { passed, failed } = await runFiles(files, node.address).finally(() => node.stop());
   console.log(`\nFinished in ${Math.round(process.uptime())} s.\n${passed} passed, ${failed} failed`);
   return failed > 0 || passed === 0 ? 1 : 0;
 }
 
-async function runFiles(files: string[]) {
+async function runFiles(files: string[], node: NodeAddress) {
+  console.log('The node is ready. Building the images, which takes some minutes the first time.');
+  await provideImages(new TestNode(node));
+  process.env.SOLOIST_TEST_NODE = JSON.stringify(node);
   const counts = { passed: 0, failed: 0 };
   const concurrency = Number(process.env.SOLOIST_TEST_SLOTS) || 2;
   const events = run({ files, concurrency, timeout: FILE_TIMEOUT_MS });

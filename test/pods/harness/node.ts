@@ -28,9 +28,21 @@ export class TestNode {
     return execute('nsenter', onNode(this.address, command));
   }
 
+  ctr(...args: string[]): Promise<string> {
+    return this.run('ctr', '--namespace=k8s.io', ...args);
+  }
+
   /** Takes the absolute path of an archive. The node has no registry, so a Pod can use no other images. */
   importImage(archive: string): Promise<void> {
     return importImage(this.address, archive);
+  }
+
+  /** Applies a CRD, which another file may be applying at the same moment, and waits until its kind is served. */
+  async install(crd: string): Promise<void> {
+    await eventually(async () => {
+      await this.kubectl(['apply', '--server-side', '--filename=-'], crd);
+      await this.kubectl(['wait', '--for=condition=Established', '--filename=-'], crd);
+    });
   }
 
   /** A new namespace that enforces `restricted`. Its Pods go when `scope` ends, and a failed test prints their logs. */

@@ -1,3 +1,6 @@
+import { once } from 'node:events';
+import { get } from 'node:https';
+import { text } from 'node:stream/consumers';
 import { conditionOf, manifest, type Api, type Obj } from '../../harness/api.js';
 import { eventually, Hopeless } from '../../harness/eventually.js';
 import type { TestNode } from './node.js';
@@ -59,15 +62,37 @@ export class Pods {
     return this.api.text('GET', await this.api.path('Pod', `${name}/log`));
   }
 
+  /** Resolves, once the log is open, to a promise of all of it. So it can be read after the Pod has gone. */
+  async follow(name: string): Promise<{ whole: Promise<string> }> {
+    const { server, ca, token } = this.api.access;
+    const url = `${server}${await this.api.path('Pod', `${name}/log`)}?follow=true`;
+    const [response] = await once(
+      get(url, { ca, headers: { authorization: `Bearer ${token}` } }),
+      'response',
+    );
+    return { whole: text(response) };
+  }
+
   exec(name: string, ...command: string[]): Promise<string> {
     return this.kubectl(['exec', name, '--', ...command]);
   }
 
   /** SIGKILL for every process of the Pod's first container, as at its memory limit. */
   async kill(name: string): Promise<void> {
+    await this.node.ctr('tasks', 'kill', '--all', '--signal=SIGKILL', await this.containerId(name));
+  }
+
+  /** The files of that name below the container's /var, as root on the node sees them. /tmp and HOME lie there too. */
+  async find(name: string, file: string): Promise<string[]> {
+    const id = await this.containerId(name);
+    const [, pid] = new RegExp(`^${id} +(\\d+)`, 'm').exec(await this.node.ctr('tasks', 'list'))!;
+    const found = await this.node.run('find', `/proc/${pid}/root/var`, '-name', file);
+    return found.split('\n').filter(Boolean);
+  }
+
+  async containerId(name: string): Promise<string> {
     const { status } = await this.api.get('Pod', name);
-    const id = status.containerStatuses[0].containerID.replace('containerd://', '');
-    await this.node.run('ctr', '--namespace=k8s.io', 'tasks', 'kill', '--all', '--signal=SIGKILL', id);
+    return status.containerStatuses[0].containerID.replace('containerd://', '');
   }
 
   async remove(report: boolean): Promise<void> {
