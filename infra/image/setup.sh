@@ -32,12 +32,14 @@ compile_engine() {
   "$python" -m compileall -q "$soloist/dist"
 }
 
+# A vendor's base may have these files and the account already. It keeps them.
 add_operator_layout() {
   mkdir -p /etc/ansible /opt/ansible/.ansible/tmp
-  printf '%s\n' '[defaults]' 'roles_path = /opt/ansible/roles' 'library = /usr/share/ansible/openshift' \
-    >/etc/ansible/ansible.cfg
-  echo 'localhost ansible_connection=local' >/etc/ansible/hosts
-  echo 'ansible:x:1001:0::/opt/ansible:/sbin/nologin' >>/etc/passwd
+  [ -e /etc/ansible/ansible.cfg ] ||
+    printf '%s\n' '[defaults]' 'roles_path = /opt/ansible/roles' 'library = /usr/share/ansible/openshift' \
+      >/etc/ansible/ansible.cfg
+  [ -e /etc/ansible/hosts ] || echo 'localhost ansible_connection=local' >/etc/ansible/hosts
+  grep -q '^ansible:' /etc/passwd || echo 'ansible:x:1001:0::/opt/ansible:/sbin/nologin' >>/etc/passwd
   # Group 0 may do what the owner may, because OpenShift picks the uid.
   chown -R 1001:0 /opt/ansible
   chmod -R g=u /opt/ansible
