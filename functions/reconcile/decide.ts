@@ -1,7 +1,7 @@
-import { due, isRunnable, leftSelector, type Cause, type Live } from '../../shared/contract/due.js';
+import { due, isRunnable, leftSelector, type Cause, type Live } from '../../shared/due/due.js';
 import type { ReconcileEvent } from '../../shared/contract/event.js';
-import { hash } from '../../shared/contract/fingerprint.js';
-import type { RunRecord } from '../../shared/contract/record.js';
+import { hash } from '../../shared/due/fingerprint.js';
+import type { RunRecord } from '../../shared/records/record.js';
 
 export type Decision =
   | { action: 'skip'; outcome: 'unchanged' | 'duplicate' | 'skipped' }

@@ -6,7 +6,7 @@ import {
   type Outcome,
   type ReconcileEvent,
 } from '../../shared/contract/event.js';
-import { isWatched, type Subject } from '../../shared/contract/operator.js';
+import { isWatched, type Subject } from '../../shared/operator/operator.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { hasStatus } from '../../shared/kube/client.js';
 import { describe, type Identity } from '../../shared/kube/objects.js';
@@ -14,9 +14,9 @@ import { readWatched } from '../../shared/kube/read.js';
 import { freeAt } from '../../shared/records/store.js';
 import { apiVersionOf } from '../../shared/watches/watch.js';
 import { decide } from './decide.js';
-import { run } from './run.js';
-import type { Runtime } from './runtime.js';
-import { survey } from './situation.js';
+import { run } from './run/steps.js';
+import type { Runtime } from './run/instance.js';
+import { survey } from './survey.js';
 
 export const FULL: Answer = { status: 429, message: 'This instance is full.' };
 

@@ -1,6 +1,6 @@
-import { fingerprintOf, type Fingerprint } from '../../shared/contract/fingerprint.js';
-import type { Operator } from '../../shared/contract/operator.js';
-import type { Child } from '../../shared/contract/record.js';
+import { fingerprintOf, type Fingerprint } from '../../shared/due/fingerprint.js';
+import type { Operator } from '../../shared/operator/operator.js';
+import type { Child } from '../../shared/records/record.js';
 import { messageOf } from '../../shared/errors.js';
 import { hasStatus } from '../../shared/kube/client.js';
 import { pathOf } from '../../shared/kube/discovery.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Operator, Subject } from '../../shared/contract/operator.js';
-import { viewOf, type ResourceView } from '../../shared/contract/resource-view.js';
+import type { Operator, Subject } from '../../shared/operator/operator.js';
+import { viewOf, type ResourceView } from '../../shared/due/resource-view.js';
 import { messageOf } from '../../shared/errors.js';
 import { hasStatus } from '../../shared/kube/client.js';
 import { pathOf, type ApiKind } from '../../shared/kube/discovery.js';

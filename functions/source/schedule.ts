@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isUrgent, leftSelector, nextRun, type Cause, type Live } from '../../shared/contract/due.js';
-import type { Subject } from '../../shared/contract/operator.js';
-import type { ResourceView } from '../../shared/contract/resource-view.js';
+import { isUrgent, leftSelector, nextRun, type Cause, type Live } from '../../shared/due/due.js';
+import type { Subject } from '../../shared/operator/operator.js';
+import type { ResourceView } from '../../shared/due/resource-view.js';
 import type { Identity } from '../../shared/kube/objects.js';
 import { freeAt, type Entry } from '../../shared/records/store.js';
 import type { Receipt } from './delivery.js';

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { encodeEvent, type Message } from '../../shared/contract/event.js';
-import { isWatched, type Operator, type Subject } from '../../shared/contract/operator.js';
-import type { ResourceView } from '../../shared/contract/resource-view.js';
+import { isWatched, type Operator, type Subject } from '../../shared/operator/operator.js';
+import type { ResourceView } from '../../shared/due/resource-view.js';
 import { messageOf } from '../../shared/errors.js';
 import type { Identity } from '../../shared/kube/objects.js';
 import { readWatched } from '../../shared/kube/read.js';

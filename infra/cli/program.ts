@@ -11,13 +11,13 @@ import {
   serviceFlags,
   type OperatorFlags,
 } from './flags.js';
-import type { CheckFlags } from './check.js';
-import type { FireFlags } from './fire.js';
-import type { AuditFlags } from './audit.js';
-import type { PlanFlags } from './plan.js';
+import type { CheckFlags } from './commands/check.js';
+import type { FireFlags } from './commands/fire.js';
+import type { AuditFlags } from './commands/audit.js';
+import type { PlanFlags } from './commands/plan.js';
 import { addRender } from './render-flags.js';
-import type { RunsFlags } from './runs.js';
-import { version } from './version.js';
+import type { RunsFlags } from './commands/runs.js';
+import { version } from '../operator/version.js';
 
 export function buildProgram(argv: string[]): Command {
   const program = new Command('soloist')
@@ -56,7 +56,7 @@ function addOperatorCommands(command: Define, argv: string[]): void {
       'run --watches-file ./watches.yaml',
     ),
     argv,
-  ).action(exitWith(async (flags: OperatorFlags) => (await import('./run.js')).run(flags)));
+  ).action(exitWith(async (flags: OperatorFlags) => (await import('./commands/run.js')).run(flags)));
 
   serviceFlags(
     operatorFlags(
@@ -78,7 +78,7 @@ function addOperatorCommands(command: Define, argv: string[]): void {
       '--overflow-to <url>',
       "the function's own Knative Service, for events that a long run leaves no room for",
     )
-    .action(exitWith(async (flags: OperatorFlags) => (await import('./serve.js')).serve(flags)));
+    .action(exitWith(async (flags: OperatorFlags) => (await import('./commands/serve.js')).serve(flags)));
 
   serviceFlags(
     operatorFlags(
@@ -102,7 +102,7 @@ function addOperatorCommands(command: Define, argv: string[]): void {
     )
     .option('--wait-for-sink', 'with no --sink or $K_SINK, stay unready until a SinkBinding replaces the pod')
     .option('--resend-after <duration>', 'give an accepted event at least this long to start a run', duration)
-    .action(exitWith(async (flags: OperatorFlags) => (await import('./source.js')).source(flags)));
+    .action(exitWith(async (flags: OperatorFlags) => (await import('./commands/source.js')).source(flags)));
 
   serviceFlags(
     operatorFlags(
@@ -113,7 +113,7 @@ function addOperatorCommands(command: Define, argv: string[]): void {
       ),
       argv,
     ),
-  ).action(exitWith(async (flags: OperatorFlags) => (await import('./once.js')).once(flags)));
+  ).action(exitWith(async (flags: OperatorFlags) => (await import('./commands/once.js')).once(flags)));
 }
 
 function addToolCommands(command: Define): void {
@@ -131,13 +131,15 @@ function addToolCommands(command: Define): void {
     .option('--reason <text>', "shown as the run's cause")
     .option('--id <id>', "the event's id (default: a fresh one)")
     .action(
-      exitWith(async (target: string, flags: FireFlags) => (await import('./fire.js')).fire(target, flags)),
+      exitWith(async (target: string, flags: FireFlags) =>
+        (await import('./commands/fire.js')).fire(target, flags),
+      ),
     );
 
   operatorFlags(command('check', 'validate the watches file and print it resolved', 'check --cluster'), [])
     .option('--cluster', 'also check the CRDs, the rights, Ansible and isolation')
     .addOption(outputFlag(['yaml', 'json']))
-    .action(exitWith(async (flags: CheckFlags) => (await import('./check.js')).check(flags)));
+    .action(exitWith(async (flags: CheckFlags) => (await import('./commands/check.js')).check(flags)));
 
   command(
     'dev [DIR] [run-flags...]',
@@ -149,7 +151,7 @@ function addToolCommands(command: Define): void {
       exitWith(async (first: string | undefined, rest: string[]) => {
         const args = first === undefined ? rest : [first, ...rest];
         const dir = first === undefined || first.startsWith('-') ? '.' : (args.shift() as string);
-        return (await import('./dev.js')).dev(dir, args);
+        return (await import('./commands/dev.js')).dev(dir, args);
       }),
     );
 }
@@ -166,7 +168,9 @@ function addInspectingCommands(command: Define): void {
     .option('--lease-namespace <name>', "the operator's namespace, if you may not list Leases everywhere")
     .addOption(outputFlag(['table', 'json']))
     .action(
-      exitWith(async (words: string[], flags: RunsFlags) => (await import('./runs.js')).runs(words, flags)),
+      exitWith(async (words: string[], flags: RunsFlags) =>
+        (await import('./commands/runs.js')).runs(words, flags),
+      ),
     );
 
   ansibleFlags(
@@ -182,7 +186,9 @@ function addInspectingCommands(command: Define): void {
     .option('--verbose', 'log each task')
     .addOption(outputFlag(['diff', 'json']))
     .action(
-      exitWith(async (words: string[], flags: PlanFlags) => (await import('./plan.js')).plan(words, flags)),
+      exitWith(async (words: string[], flags: PlanFlags) =>
+        (await import('./commands/plan.js')).plan(words, flags),
+      ),
     );
 
   clusterFlags(
@@ -195,5 +201,5 @@ function addInspectingCommands(command: Define): void {
     .option('-A, --all-namespaces', 'every namespace, and cluster-scoped objects')
     .option('--fix', 'merge duplicate owner references')
     .addOption(outputFlag(['table', 'json']))
-    .action(exitWith(async (flags: AuditFlags) => (await import('./audit.js')).audit(flags)));
+    .action(exitWith(async (flags: AuditFlags) => (await import('./commands/audit.js')).audit(flags)));
 }

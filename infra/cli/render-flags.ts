@@ -61,6 +61,6 @@ export function addRender(command: (usage: string, description: string, example:
       repeated,
     )
     .action(async (runFlags: string[], flags: RenderFlags) => {
-      process.exitCode = (await import('./render.js')).render(flags, runFlags);
+      process.exitCode = (await import('./commands/render.js')).render(flags, runFlags);
     });
 }

@@ -1,7 +1,7 @@
 /** `npm run demo`: a burst of Optimizations, judged by what the API server holds afterwards. */
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
-import { parseRecord } from '../../shared/contract/record.js';
+import { parseRecord } from '../../shared/records/record.js';
 import { UserError } from '../../shared/errors.js';
 import type { KubeObject } from '../../shared/kube/objects.js';
 import type { Kubectl } from '../local/kubectl.js';

@@ -1,5 +1,5 @@
-import { describeCause } from '../../shared/contract/cause.js';
-import type { RunRecord } from '../../shared/contract/record.js';
+import { describeCause } from '../../shared/due/cause.js';
+import type { RunRecord } from '../../shared/records/record.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
 import { table } from '../cli/output.js';
 

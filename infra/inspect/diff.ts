@@ -2,7 +2,7 @@ import { structuredPatch } from 'diff';
 import { stringify } from 'yaml';
 import type { Planned } from '../../functions/reconcile/plan/overlay.js';
 import { LAST_APPLIED } from '../../shared/contract/annotations.js';
-import { ExactNumber } from '../../shared/kube/exact-json.js';
+import { ExactNumber } from '../../shared/yaml/exact-json.js';
 import { identityOf, isMap, type Identity, type KubeObject } from '../../shared/kube/objects.js';
 
 export interface Change extends Identity {

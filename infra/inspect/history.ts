@@ -1,7 +1,7 @@
 // What the run records say of each resource.
 import { PAUSED } from '../../shared/contract/annotations.js';
-import { CONTEST_ROUNDS } from '../../shared/contract/due.js';
-import type { Run, RunRecord } from '../../shared/contract/record.js';
+import { CONTEST_ROUNDS } from '../../shared/due/due.js';
+import type { Run, RunRecord } from '../../shared/records/record.js';
 import { identityOf, type Identity, type KubeObject } from '../../shared/kube/objects.js';
 import { freeAt, type Entry } from '../../shared/records/store.js';
 

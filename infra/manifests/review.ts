@@ -1,6 +1,6 @@
 // What would keep a deployment from working, and what its author may not expect.
 import { UserError } from '../../shared/errors.js';
-import { stringifyExact } from '../../shared/kube/exact-json.js';
+import { stringifyExact } from '../../shared/yaml/exact-json.js';
 import type { Watch } from '../../shared/watches/watch.js';
 import type { Deployment } from './deployment.js';
 import { LONGEST_SERVICE_RUN_S, MAX_CONCURRENCY } from './functions.js';

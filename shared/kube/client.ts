@@ -1,5 +1,5 @@
 import { UserError } from '../errors.js';
-import { parseExact, stringifyExact } from './exact-json.js';
+import { parseExact, stringifyExact } from '../yaml/exact-json.js';
 import type { KubeObject } from './objects.js';
 import { bytesOf, Unreachable, type Send } from './transport.js';
 

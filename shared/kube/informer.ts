@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, apiErrorOf, hasStatus, withQuery, type Kube } from './client.js';
-import { parseExact } from './exact-json.js';
+import { parseExact } from '../yaml/exact-json.js';
 import type { KubeObject } from './objects.js';
 import { bytesOf } from './transport.js';
 

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { parseRecord, type RunRecord } from '../contract/record.js';
+import { parseRecord, type RunRecord } from './record.js';
 import { hasStatus, withQuery, type Kube } from '../kube/client.js';
 import { pathOf } from '../kube/discovery.js';
 import { inform } from '../kube/informer.js';

@@ -1,4 +1,4 @@
-import type { RunRecord } from '../contract/record.js';
+import type { RunRecord } from './record.js';
 import { keyOf, type Identity } from '../kube/objects.js';
 import type { Entry, Lock, RecordListener, RecordStore } from './store.js';
 

@@ -1,4 +1,4 @@
-import type { RunRecord } from '../contract/record.js';
+import type { RunRecord } from './record.js';
 import type { Identity } from '../kube/objects.js';
 
 /** A lock is free this long after its last renewal. */

@@ -1,5 +1,5 @@
 import { isScalar, type Document, type YAMLError } from 'yaml';
-import { documentsOf, treeOf, YamlMistake, type Tree } from '../kube/yaml-tree.js';
+import { documentsOf, treeOf, YamlMistake, type Tree } from '../yaml/tree.js';
 import type { Findings } from './findings.js';
 
 const MAX_DEPTH = 64;

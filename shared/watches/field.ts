@@ -1,5 +1,5 @@
-import { resolveScalar, scalarText } from '../kube/yaml-scalar.js';
-import { valueOf, type Tree } from '../kube/yaml-tree.js';
+import { resolveScalar, scalarText } from '../yaml/scalar.js';
+import { valueOf, type Tree } from '../yaml/tree.js';
 import { nearest } from '../nearest.js';
 import { parseDuration } from './duration.js';
 import type { Findings } from './findings.js';

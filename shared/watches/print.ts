@@ -1,7 +1,7 @@
 import { stringify, type ScalarTag } from 'yaml';
-import { ExactNumber, stringifyExact } from '../kube/exact-json.js';
+import { ExactNumber, stringifyExact } from '../yaml/exact-json.js';
 import { isMap } from '../kube/objects.js';
-import { resolveScalar } from '../kube/yaml-scalar.js';
+import { resolveScalar } from '../yaml/scalar.js';
 import { formatDuration } from './duration.js';
 import type { Environment } from './text.js';
 import type { Watch } from './watch.js';

@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { concluded, started } from '../../functions/reconcile/next-record.js';
-import { Tracker } from '../../functions/reconcile/tracker.js';
-import { viewOf } from '../../shared/contract/resource-view.js';
+import { concluded, started } from '../../functions/reconcile/run/next-record.js';
+import { Tracker } from '../../functions/reconcile/children/ledger.js';
+import { viewOf } from '../../shared/due/resource-view.js';
 import { connect } from '../../shared/kube/connect.js';
 import { identityOf } from '../../shared/kube/objects.js';
 import { LeaseStore } from '../../shared/records/lease-store.js';

@@ -4,7 +4,7 @@ import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { promisify } from 'node:util';
-import { serveUserMetrics } from '../../infra/cli/probes.js';
+import { serveUserMetrics } from '../../infra/operator/probes.js';
 import { Metrics } from '../../shared/metrics/metrics.js';
 import { crd, eventually, manifest, playbook, ROOT, sharedCluster } from '../harness/index.js';
 import { scratch } from '../unit/scratch.js';

@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { Command } from 'commander';
 import { parseAllDocuments } from 'yaml';
 import { addRender } from '../../infra/cli/render-flags.js';
-import { rendered } from '../../infra/cli/render.js';
+import { rendered } from '../../infra/cli/commands/render.js';
 import type { Obj } from './api.js';
 
 export interface Rendered {

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pino from 'pino';
 import { startEngine, type EngineOptions } from '../../functions/reconcile/ansible/engine.js';
-import type { Job, JobResult, TaskEvent } from '../../functions/reconcile/ansible/job.js';
+import type { Job, JobResult, TaskEvent } from '../../functions/reconcile/ansible/process/invocation.js';
 import { allPids, readProc, testPath, writeFiles, type Core, type Files } from '../harness/index.js';
 
 interface Scope {

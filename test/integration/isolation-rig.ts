@@ -5,7 +5,7 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { TestContext } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import type { Job } from '../../functions/reconcile/ansible/job.js';
+import type { Job } from '../../functions/reconcile/ansible/process/invocation.js';
 import { bundle } from '../../infra/bundle.mjs';
 import { scratchDir } from '../../infra/local/cache.js';
 import type { Target } from '../../shared/watches/watch.js';

@@ -1,6 +1,6 @@
 // Plain values for the tests of pure rules.
-import { fingerprintOf } from '../../shared/contract/fingerprint.js';
-import { viewOf } from '../../shared/contract/resource-view.js';
+import { fingerprintOf } from '../../shared/due/fingerprint.js';
+import { viewOf } from '../../shared/due/resource-view.js';
 import type { Watch } from '../../shared/watches/watch.js';
 
 export const SEED = { seed: 20261225, numRuns: 200 };

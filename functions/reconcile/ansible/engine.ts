@@ -6,11 +6,11 @@ import { chooseLevel, type Isolation } from '../isolation/level.js';
 import { removeTree } from '../isolation/paths.js';
 import { hasLandlock } from '../isolation/start-up-line.js';
 import { createWorkDir, type WorkDir } from '../isolation/work-dir.js';
-import { playbookEnvironment } from './environment.js';
-import { ForkServer } from './fork-server.js';
-import { pythonCommand } from './interpreter.js';
-import type { Engine } from './job.js';
-import { Runs } from './runs.js';
+import { playbookEnvironment } from './process/environment.js';
+import { ForkServer } from './process/fork-server.js';
+import { pythonCommand } from './process/interpreter.js';
+import type { Engine } from './process/invocation.js';
+import { Runs } from './process/pool.js';
 
 export interface EngineOptions extends IsolatorOptions {
   isolation: 'auto' | Isolation;

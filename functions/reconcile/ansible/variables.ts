@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
 import { UserError } from '../../../shared/errors.js';
-import { stringifyExact } from '../../../shared/kube/exact-json.js';
+import { stringifyExact } from '../../../shared/yaml/exact-json.js';
 import { isMap, type KubeObject } from '../../../shared/kube/objects.js';
 import type { Watch } from '../../../shared/watches/watch.js';
-import type { VariableLayer } from './job.js';
+import type { VariableLayer } from './process/invocation.js';
 import { isReserved } from './reserved-variables.js';
 import { snakeCase, snakeCaseKeys } from './snake-case.js';
 

@@ -1,5 +1,5 @@
 import { withQuery } from '../../../shared/kube/client.js';
-import { parseExact, stringifyExact } from '../../../shared/kube/exact-json.js';
+import { parseExact, stringifyExact } from '../../../shared/yaml/exact-json.js';
 import type { Send } from '../../../shared/kube/transport.js';
 
 /**

@@ -1,6 +1,6 @@
 // Patches for an object that exists only in the plan, which the API server therefore cannot patch.
 import jsonPatch, { type Operation } from 'fast-json-patch';
-import { parseExact, stringifyExact } from '../../../shared/kube/exact-json.js';
+import { parseExact, stringifyExact } from '../../../shared/yaml/exact-json.js';
 import { isMap } from '../../../shared/kube/objects.js';
 
 /** What Kubernetes' own kinds merge their lists by. Without the schemas, the first that every item has is taken. */

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { messageOf } from '../../../shared/errors.js';
-import { stringifyExact } from '../../../shared/kube/exact-json.js';
+import { stringifyExact } from '../../../shared/yaml/exact-json.js';
 import { isMap, type KubeObject } from '../../../shared/kube/objects.js';
 import type { Request, Send } from '../../../shared/kube/transport.js';
 import { objectPath, type Address } from '../proxy/address.js';

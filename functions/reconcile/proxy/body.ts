@@ -1,6 +1,6 @@
-import { parseExact, stringifyExact } from '../../../shared/kube/exact-json.js';
+import { parseExact, stringifyExact } from '../../../shared/yaml/exact-json.js';
 import { isMap, type Metadata, type OwnerReference } from '../../../shared/kube/objects.js';
-import { parseKubeYaml } from '../../../shared/kube/yaml.js';
+import { parseKubeYaml } from '../../../shared/yaml/parse.js';
 import type { Edit } from './ownership.js';
 import { appendMetadata, readMetadata } from './protobuf.js';
 

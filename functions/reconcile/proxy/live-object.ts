@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { withQuery } from '../../../shared/kube/client.js';
-import { stringifyExact } from '../../../shared/kube/exact-json.js';
+import { stringifyExact } from '../../../shared/yaml/exact-json.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import type { Request } from '../../../shared/kube/transport.js';
 import { objectPath, queryOf, type Address } from './address.js';

@@ -1,5 +1,5 @@
 import { STATUS_CODES, type ServerResponse } from 'node:http';
-import { parseExact, stringifyExact } from '../../../shared/kube/exact-json.js';
+import { parseExact, stringifyExact } from '../../../shared/yaml/exact-json.js';
 import { isMap, type KubeObject } from '../../../shared/kube/objects.js';
 import { bytesOf, type Headers, type Response } from '../../../shared/kube/transport.js';
 import { endToEnd } from './headers.js';

@@ -1,0 +1,113 @@
+import { constants } from 'node:os';
+import { z } from 'zod';
+import { messageOf } from '../../../../shared/errors.js';
+import type { Child } from './fork-server.js';
+import type { Job, JobResult, TaskEvent } from './invocation.js';
+import { onMessages } from './lines.js';
+
+const endSchema = z.object({
+  type: z.literal('end'),
+  code: z.number().optional(),
+  failure: z.object({ message: z.string(), task: z.string().optional() }).optional(),
+  stats: z
+    .object({ ok: z.number(), changed: z.number(), skipped: z.number(), failures: z.number() })
+    .optional(),
+  requeueAfter: z.string().optional(),
+  paths: z.object({ fast: z.number(), stock: z.number() }).optional(),
+  phases: z.record(z.string(), z.number()).optional(),
+});
+const messageSchema = z.discriminatedUnion('type', [
+  endSchema,
+  z.object({ type: z.literal('published'), folders: z.number() }),
+  z.object({
+    type: z.literal('task'),
+    event: z.object({
+      status: z.enum(['started', 'ok', 'changed', 'skipped', 'failed', 'ignored', 'unreachable']),
+      task: z.string(),
+      action: z.string(),
+      path: z.string(),
+      message: z.string().optional(),
+    }),
+  }),
+]);
+
+/** What was heard from a run. */
+export interface Transcript {
+  end?: z.infer<typeof endSchema>;
+  exit?: number;
+  lastEvent?: TaskEvent;
+  counted: JobResult['stats'];
+  /** The end of what Ansible printed before its first task: the only trace of a wrong argument. */
+  preamble: string;
+  /** Set when the run wrote the shared inventory file: how many folders it made above it. */
+  publishedFolders?: number;
+}
+
+export function emptyTranscript(): Transcript {
+  return { counted: { ok: 0, changed: 0, skipped: 0, failures: 0 }, preamble: '' };
+}
+
+/** Hands the job to the child, and listens until all of its processes have ended. */
+export async function converse(
+  child: Child,
+  job: Job,
+  extra: object,
+  signal: AbortSignal,
+): Promise<Transcript> {
+  const heard = emptyTranscript();
+  onMessages(child.events, messageSchema, (message) => {
+    if (message.type === 'end') heard.end = message;
+    else if (message.type === 'published') heard.publishedFolders = message.folders;
+    else {
+      count(heard.counted, message.event);
+      heard.lastEvent = message.event;
+      job.onTask(message.event);
+    }
+  });
+  child.output.on('data', (chunk: Buffer) => {
+    if (!heard.lastEvent) heard.preamble = (heard.preamble + chunk.toString()).slice(-32_768);
+    job.onOutput(chunk);
+  });
+  const stop = (): void => void child.control.end();
+  signal.addEventListener('abort', stop);
+  if (signal.aborted) stop();
+  else child.events.write(`${JSON.stringify({ ...job, ...extra })}\n`);
+  heard.exit = await child.ended;
+  signal.removeEventListener('abort', stop);
+  return heard;
+}
+
+function count(stats: JobResult['stats'], { status }: TaskEvent): void {
+  if (status === 'ok' || status === 'changed' || status === 'ignored') stats.ok++;
+  if (status === 'changed' || status === 'skipped') stats[status]++;
+  if (status === 'failed' || status === 'unreachable') stats.failures++;
+}
+
+export function resultOf(heard: Transcript, signal: AbortSignal): JobResult {
+  const { stats = heard.counted, paths = { fast: 0, stock: 0 }, phases = {}, requeueAfter } = heard.end ?? {};
+  const failure = heard.end ? reportedFailure(heard.end, heard.preamble) : interruption(heard, signal);
+  return {
+    ...(failure && { failure }),
+    ...(requeueAfter !== undefined && { requeueAfter }),
+    stats: failure ? { ...stats, failures: Math.max(1, stats.failures) } : stats,
+    paths,
+    phases,
+  };
+}
+
+function reportedFailure(
+  { code, failure }: z.infer<typeof endSchema>,
+  preamble: string,
+): JobResult['failure'] {
+  if (failure ?? code === 0) return failure;
+  const complaint = /^.*\berror\b.*$/im.exec(preamble)?.[0].slice(0, 1000);
+  return { message: `Ansible exited with status ${code}${complaint ? `: ${complaint}` : ''}` };
+}
+
+function interruption({ exit, lastEvent }: Transcript, signal: AbortSignal): JobResult['failure'] {
+  const name = Object.entries(constants.signals).find(([, number]) => -number === exit)?.[0];
+  let what = name ? `Ansible was killed by ${name}` : 'Ansible ended unexpectedly';
+  if (signal.aborted) what = `The run was stopped (${messageOf(signal.reason)})`;
+  if (lastEvent?.status !== 'started') return { message: what };
+  return { message: `${what} in task '${lastEvent.task}' (${lastEvent.path})`, task: lastEvent.task };
+}

@@ -1,0 +1,135 @@
+import { randomBytes } from 'node:crypto';
+import { once } from 'node:events';
+import { createServer, type Socket } from 'node:net';
+import { join } from 'node:path';
+import { z } from 'zod';
+import type { Mechanism } from '../../isolation/level.js';
+import type { Place } from '../../isolation/paths.js';
+import { SOCKET, socketAddress } from '../../isolation/work-dir.js';
+import type { Command } from './interpreter.js';
+import { onMessages, parseLine } from './lines.js';
+import { WarmParent, type Greeting } from './warm-parent.js';
+
+const FORK_DEADLINE_MS = 120_000;
+const helloSchema = z.object({ ticket: z.string(), role: z.enum(['control', 'events', 'output']) });
+const controlSchema = z.object({
+  ready: z.boolean().optional(),
+  error: z.string().optional(),
+  exit: z.number().nullish(),
+});
+
+type Sockets = Record<z.infer<typeof helloSchema>['role'], Socket>;
+
+/** A forked, isolated process that waits for its one job. Ending `control` ends all of its processes. */
+export interface Child extends Sockets {
+  /** Once every process has ended: the runner's exit code, or minus its signal, if known. */
+  ended: Promise<number | undefined>;
+}
+
+interface Awaited {
+  sockets: Partial<Sockets>;
+  resolve: (child: Child) => void;
+  reject: (error: Error) => void;
+}
+
+/** Gets children from a warm parent, which it replaces when it dies. They connect back, so no job passes through it. */
+export class ForkServer {
+  private readonly server = createServer((socket) => this.admit(socket));
+  private readonly awaited = new Map<string, Awaited>();
+  private readonly sockets = new Set<Socket>();
+  private parent: WarmParent | undefined;
+
+  constructor(
+    private readonly python: Command,
+    private readonly place: Place,
+    private readonly workDir: string,
+    private readonly settings: object,
+  ) {}
+
+  async start(): Promise<Greeting> {
+    const address = socketAddress(this.workDir);
+    this.server.once('close', address.release).listen(address.path);
+    await once(this.server, 'listening');
+    return this.livingParent().ready;
+  }
+
+  async fork(mechanism: Mechanism): Promise<Child> {
+    const parent = this.livingParent();
+    await parent.ready;
+    // The parent may have died without our having heard of it yet.
+    return this.forkFrom(parent, mechanism).catch(async (error: unknown) => {
+      if (parent.alive) throw error;
+      const next = this.livingParent();
+      await next.ready;
+      return this.forkFrom(next, mechanism);
+    });
+  }
+
+  async close(): Promise<void> {
+    this.server.close();
+    for (const socket of this.sockets) socket.destroy();
+    await this.parent?.stop();
+  }
+
+  private livingParent(): WarmParent {
+    if (!this.server.listening) throw new Error('the engine is closed');
+    if (this.parent?.alive) return this.parent;
+    const settings = { ...this.settings, socket: join(this.workDir, SOCKET) };
+    this.parent = new WarmParent(this.python, this.place, settings, (ticket, why) =>
+      this.awaited.get(ticket)?.reject(new Error(why)),
+    );
+    void this.parent.exited.then(() => {
+      for (const { reject } of this.awaited.values()) reject(new Error("Ansible's parent process ended"));
+    });
+    return this.parent;
+  }
+
+  private async forkFrom(parent: WarmParent, mechanism: Mechanism): Promise<Child> {
+    const ticket = randomBytes(16).toString('hex');
+    const sockets: Partial<Sockets> = {};
+    let timer: NodeJS.Timeout | undefined;
+    try {
+      return await new Promise<Child>((resolve, reject) => {
+        this.awaited.set(ticket, { sockets, resolve, reject });
+        timer = setTimeout(() => reject(new Error('the forked process did not answer')), FORK_DEADLINE_MS);
+        parent.fork({ ticket, ...mechanism });
+      });
+    } catch (error) {
+      for (const socket of Object.values(sockets)) socket.destroy();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+      this.awaited.delete(ticket);
+    }
+  }
+
+  private admit(socket: Socket): void {
+    this.sockets.add(socket);
+    socket.on('error', () => undefined).once('close', () => this.sockets.delete(socket));
+    socket.once('data', (chunk: Buffer) => {
+      const hello = parseLine(chunk.toString(), helloSchema);
+      const awaited = hello && this.awaited.get(hello.ticket);
+      if (!awaited || awaited.sockets[hello.role]) return void socket.destroy();
+      awaited.sockets[hello.role] = socket;
+      socket.write('\n');
+      const { control, events, output } = awaited.sockets;
+      if (control && events && output) follow({ control, events, output }, awaited);
+    });
+  }
+}
+
+function follow(sockets: Sockets, { resolve, reject }: Awaited): void {
+  let exit: number | undefined;
+  const closed = Object.values(sockets).map((socket) => new Promise((done) => socket.once('close', done)));
+  const ended = Promise.all(closed).then(() => exit);
+  onMessages(sockets.control, controlSchema, (message) => {
+    exit = message.exit ?? undefined;
+    if (message.ready) resolve({ ...sockets, ended });
+    if (message.error) reject(new Error(message.error));
+  });
+  sockets.control.once('close', () => {
+    reject(new Error('the forked process ended'));
+    // A process that escaped, where there is no way to find it, must not hold the run open.
+    setTimeout(() => [sockets.events, sockets.output].map((socket) => socket.destroy()), 5000).unref();
+  });
+}

@@ -1,0 +1,72 @@
+import type { Target } from '../../../../shared/watches/watch.js';
+import type { Isolation } from '../../isolation/level.js';
+
+/** The Ansible on PATH, as the operator's configuration finds it. */
+export interface Installation {
+  python: string;
+  core: string;
+  /** Version by collection name. */
+  collections: Record<string, string>;
+  rolesPath: string[];
+  configFile?: string;
+}
+
+/** A JSON object of extra vars. Text in a layer that is not `trusted` is never evaluated as a template. */
+export interface VariableLayer {
+  json: string;
+  trusted: boolean;
+}
+
+export interface TaskEvent {
+  status: 'started' | 'ok' | 'changed' | 'skipped' | 'failed' | 'ignored' | 'unreachable';
+  task: string;
+  action: string;
+  /** File and line. */
+  path: string;
+  /** What a `debug` task printed, or why a task failed. Bounded, and never a `no_log` value. */
+  message?: string;
+}
+
+export interface Job {
+  id: string;
+  target: Target;
+  /** Later layers win, key by key. */
+  variables: VariableLayer[];
+  /** The text of the run's kubeconfig. */
+  kubeconfig: string;
+  /** What the playbook sees as `inventory_file`. */
+  inventoryPath: string;
+  verbosity: number;
+  /** Further arguments of ansible-playbook. */
+  args: string[];
+  exposeCredential: boolean;
+  /** Where `osdk_metric` posts when its task names no address. */
+  metricsUrl?: string;
+  /** For a plan: nothing is really created, so nothing is waited for. */
+  skipWaits?: boolean;
+  onTask(event: TaskEvent): void;
+  /** Ansible's own stdout and stderr. */
+  onOutput(chunk: Buffer): void;
+}
+
+export interface JobResult {
+  /** Absent when the run succeeded. The message names the task and its file, where there is one. */
+  failure?: { message: string; task?: string };
+  stats: { ok: number; changed: number; skipped: number; failures: number };
+  /** The `period` that the last `requeue_after` task returned. */
+  requeueAfter?: string;
+  /** How many tasks took each path. */
+  paths: { fast: number; stock: number };
+  /** Milliseconds spent in each phase. */
+  phases: Record<string, number>;
+}
+
+export interface Engine {
+  readonly installation: Installation;
+  readonly isolation: Isolation;
+  /** This instance's own folder: hidden from runs, and removed by `close`. */
+  readonly workDir: string;
+  /** Never rejects. Resolves once every process of the run has ended, which `signal` forces. */
+  run(job: Job, signal: AbortSignal): Promise<JobResult>;
+  close(): Promise<void>;
+}

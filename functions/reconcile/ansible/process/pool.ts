@@ -1,0 +1,86 @@
+import { rm, rmdir } from 'node:fs/promises';
+import { dirname } from 'node:path';
+import { messageOf } from '../../../../shared/errors.js';
+import type { Isolator } from '../../isolation/isolator.js';
+import type { Level } from '../../isolation/level.js';
+import { converse, emptyTranscript, resultOf } from './conversation.js';
+import type { Child, ForkServer } from './fork-server.js';
+import type { Job, JobResult } from './invocation.js';
+
+/** Gives each job a child that was forked ahead of it, and clears up afterwards. */
+export class Runs {
+  private spare: Promise<Child | undefined>;
+  private readonly unfinished = new Map<AbortController, Promise<JobResult>>();
+  private closed = false;
+
+  constructor(
+    private readonly forks: ForkServer,
+    private readonly level: Level<Child>,
+    private readonly isolator: Isolator,
+  ) {
+    this.spare = Promise.resolve(level.child);
+  }
+
+  async run(job: Job, signal: AbortSignal): Promise<JobResult> {
+    const stopper = new AbortController();
+    const stop = (): void => stopper.abort(signal.reason);
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
+    const result = this.execute(job, stopper.signal).catch((error: unknown) => ({
+      ...resultOf(emptyTranscript(), signal),
+      failure: { message: `Could not start Ansible: ${messageOf(error)}` },
+    }));
+    this.unfinished.set(stopper, result);
+    await result;
+    this.unfinished.delete(stopper);
+    signal.removeEventListener('abort', stop);
+    return result;
+  }
+
+  async close(): Promise<void> {
+    this.closed = true;
+    for (const stopper of this.unfinished.keys()) stopper.abort(new Error('the engine is closing'));
+    await Promise.all(this.unfinished.values());
+    const spare = await this.spare;
+    spare?.control.end();
+    await spare?.ended;
+  }
+
+  private async execute(job: Job, signal: AbortSignal): Promise<JobResult> {
+    if (this.closed) throw new Error('the engine is closed');
+    const began = performance.now();
+    let forked = began;
+    const heard = await this.isolator.enclose(job.exposeCredential, async (enclosure) => {
+      const child = await this.takeChild();
+      forked = performance.now();
+      const transcript = await converse(child, job, enclosure, signal);
+      if (['exclusive', 'none'].includes(this.level.mechanism.isolation))
+        await unpublish(job.inventoryPath, transcript.publishedFolders);
+      return transcript;
+    });
+    const result = resultOf(heard, signal);
+    const inPython = Object.values(result.phases).reduce((sum, time) => sum + time, 0);
+    const cleanup = Math.max(0, performance.now() - forked - inPython);
+    return { ...result, phases: { fork: forked - began, ...result.phases, cleanup } };
+  }
+
+  private async takeChild(): Promise<Child> {
+    const { forks, level } = this;
+    const taken = this.spare;
+    this.spare = forks.fork(level.mechanism).catch(() => undefined);
+    const child = await taken;
+    return child && !child.control.destroyed && !child.events.destroyed ? child : forks.fork(level.mechanism);
+  }
+}
+
+/** Where /tmp is shared, removes the copy of the inventory that the run put there, and the folders that it made. */
+async function unpublish(inventoryPath: string, folders: number | undefined): Promise<void> {
+  if (folders === undefined) return;
+  try {
+    let path = inventoryPath;
+    await rm(path, { force: true });
+    for (let left = folders; left > 0; left--) await rmdir((path = dirname(path)));
+  } catch {
+    // Another run has put its own inventory below the same folder.
+  }
+}

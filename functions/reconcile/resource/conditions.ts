@@ -1,0 +1,75 @@
+import type { JobResult } from '../ansible/process/invocation.js';
+
+export interface Condition {
+  type: string;
+  status: string;
+  reason?: string;
+  message?: string;
+  lastTransitionTime?: string;
+  observedGeneration?: number;
+  ansibleResult?: JobResult['stats'] & { completion: string };
+}
+
+export type Phase =
+  /** `sameGeneration`: the last success still describes the resource. */
+  | { phase: 'running'; sameGeneration: boolean }
+  | { phase: 'concluded'; stats: JobResult['stats']; failure?: string };
+
+/** The limit in Kubernetes' own schema for conditions is 32,768. */
+const MAX_MESSAGE = 8000;
+
+/** The list with our three conditions brought up to date, and everyone else's as they were. */
+export function nextConditions(
+  conditions: Condition[],
+  phase: Phase,
+  observedGeneration: number | undefined,
+  now: Date,
+): Condition[] {
+  const time = now.toISOString().replace(/\.\d+Z$/, 'Z');
+  const result = [...conditions];
+  for (const wanted of phase.phase === 'running' ? running(conditions, phase) : concluded(phase, now)) {
+    const index = result.findIndex((condition) => condition?.type === wanted.type);
+    const old = result[index];
+    const lastTransitionTime = (old?.status === wanted.status && old.lastTransitionTime) || time;
+    result[index < 0 ? result.length : index] = { ...wanted, lastTransitionTime, observedGeneration };
+  }
+  return result;
+}
+
+function running(conditions: Condition[], { sameGeneration }: Phase & { phase: 'running' }): Condition[] {
+  const state = { reason: 'Running', message: 'Running reconciliation' };
+  const outdated = !sameGeneration && conditions.some((condition) => condition?.type === 'Successful');
+  return [
+    { type: 'Running', status: 'True', ...state },
+    ...(outdated ? [{ type: 'Successful', status: 'False', ...state }] : []),
+  ];
+}
+
+function concluded({ stats, failure }: Phase & { phase: 'concluded' }, now: Date): Condition[] {
+  const ansibleResult = { ...stats, completion: now.toISOString().replace('Z', '') };
+  if (failure === undefined) {
+    return [
+      {
+        type: 'Running',
+        status: 'True',
+        reason: 'Successful',
+        message: 'Awaiting next reconciliation',
+        ansibleResult,
+      },
+      { type: 'Successful', status: 'True', reason: 'Successful', message: 'Last reconciliation succeeded' },
+      { type: 'Failure', status: 'False', reason: 'Successful', message: '' },
+    ];
+  }
+  const failed = { status: 'False', reason: 'Failed', message: 'Last reconciliation failed' };
+  return [
+    { type: 'Running', ...failed },
+    { type: 'Successful', ...failed },
+    {
+      type: 'Failure',
+      status: 'True',
+      reason: 'Failed',
+      message: failure.slice(0, MAX_MESSAGE),
+      ansibleResult,
+    },
+  ];
+}

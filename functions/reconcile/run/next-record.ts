@@ -1,0 +1,117 @@
+// How a run changes the record, as pure functions.
+import { RECORD_VERSION, type Child, type Run, type RunRecord } from '../../../shared/records/record.js';
+import type { ResourceView } from '../../../shared/due/resource-view.js';
+import type { Parts } from '../../../shared/due/fingerprint.js';
+import type { Identity } from '../../../shared/kube/objects.js';
+
+const RUNS_KEPT = 10;
+const EVENTS_KEPT = 64;
+/** All of an object's annotations must fit in 256 KiB. */
+const CHILDREN_BYTES = 220_000;
+const FIRST_RETRY_MS = 1000;
+const LAST_RETRY_MS = 15 * 60_000;
+
+export interface Start {
+  resource: Identity;
+  view: ResourceView;
+  revision: string;
+  run: Run;
+  /** The resource itself changed, so earlier failures say nothing about this run. */
+  isChange: boolean;
+}
+
+export interface End {
+  now: number;
+  eventKey: string;
+  parts: Parts;
+  children: Child[];
+  failure?: { task?: string };
+  requeueMs?: number;
+  maxRetries?: number;
+  contest?: RunRecord['contest'];
+  /** From 0 to 1. */
+  jitter: number;
+}
+
+/** Of a record that belonged to a namesake, only the children carry over: some may outlive it. */
+export function started(
+  previous: RunRecord | undefined,
+  { resource, view, revision, run, isChange }: Start,
+): RunRecord {
+  const own: Partial<RunRecord> = previous?.uid === view.uid ? previous : {};
+  const { interruptions, failures = 0, concludedAt, contest, events = [], runs = [] } = own;
+  return {
+    version: RECORD_VERSION,
+    resource,
+    uid: view.uid,
+    parts: view.parts,
+    runNow: view.runNow,
+    finalizing: view.deleting || undefined,
+    revision,
+    unfinished: true,
+    interruptions,
+    failures: isChange ? 0 : failures,
+    concludedAt,
+    contest,
+    events,
+    runs: [...runs, run].slice(-RUNS_KEPT),
+    children: previous?.children ?? [],
+  };
+}
+
+export function concluded(record: RunRecord, end: End): RunRecord {
+  const failures = end.failure ? record.failures + 1 : 0;
+  return {
+    ...withLastRun(record, end.now, {
+      outcome: end.failure ? 'failed' : 'succeeded',
+      failedTask: end.failure?.task?.slice(0, 200),
+    }),
+    parts: end.parts,
+    unfinished: false,
+    interruptions: undefined,
+    failures,
+    concludedAt: end.now,
+    next: nextTimer(failures, end),
+    contest: end.contest,
+    events: [...record.events, end.eventKey].slice(-EVENTS_KEPT),
+    children: fitting(end.children),
+  };
+}
+
+export function interrupted(record: RunRecord, now: number, children: Child[]): RunRecord {
+  const interruptions = (record.interruptions ?? 0) + 1;
+  return {
+    ...withLastRun(record, now, { outcome: 'interrupted' }),
+    interruptions,
+    children: fitting(children),
+  };
+}
+
+export function retryDelayMs(failures: number, jitter: number): number {
+  return Math.min(LAST_RETRY_MS, Math.round(FIRST_RETRY_MS * 2 ** (failures - 1) * (1 + jitter / 4)));
+}
+
+function nextTimer(
+  failures: number,
+  { now, requeueMs, maxRetries = Infinity, jitter }: End,
+): RunRecord['next'] {
+  if (failures === 0) return requeueMs ? { at: now + requeueMs, why: 'requeue' } : undefined;
+  return failures > maxRetries ? undefined : { at: now + retryDelayMs(failures, jitter), why: 'retry' };
+}
+
+function withLastRun(record: RunRecord, now: number, result: Partial<Run>): RunRecord {
+  const last = record.runs.length - 1;
+  return {
+    ...record,
+    runs: record.runs.map((run, index) =>
+      index === last ? { ...run, durationMs: now - run.startedAt, ...result } : run,
+    ),
+  };
+}
+
+function fitting(children: Child[]): Child[] {
+  let bytes = 0;
+  return children.filter(
+    (child) => (bytes += Buffer.byteLength(JSON.stringify(child)) + 1) <= CHILDREN_BYTES,
+  );
+}

@@ -1,0 +1,45 @@
+import { readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { decodeEvent, MAX_EVENT_BYTES, type Message } from '../../../shared/contract/event.js';
+import { messageOf, UserError } from '../../../shared/errors.js';
+import { readSetting } from '../../operator/assemble.js';
+import type { OperatorFlags } from '../flags.js';
+import { withInstance } from '../../operator/function.js';
+import { stopSignal } from '../../operator/signals.js';
+
+/** A failed playbook is a concluded event, which the source retries; so it exits 0, and the Job is not retried too. */
+export async function once(flags: OperatorFlags): Promise<number> {
+  const message = readEvent(process.env.K_EVENT_PATH);
+  // A malformed event starts no process.
+  decodeEvent(message);
+  const setting = await readSetting(flags, 'function');
+  const stop = stopSignal(setting.log);
+  return withInstance(
+    setting,
+    () => 1,
+    async ({ reconciler }) => {
+      void stop.then(() => reconciler.drain(flags.gracefulShutdownTimeout));
+      const answer = await reconciler.handle(message);
+      if ('message' in answer) throw new UserError(answer.message, answer.status === 400 ? 2 : 1);
+      if (answer.status === 204) process.stdout.write(`${answer.outcome}\n`);
+      return 0;
+    },
+  );
+}
+
+function readEvent(folder: string | undefined): Message {
+  if (!folder)
+    throw new UserError(
+      'K_EVENT_PATH is not set. Set it to a folder that holds a CloudEvent, as JSON, in the file "event".',
+    );
+  const file = join(folder, 'event');
+  try {
+    if (statSync(file).size > MAX_EVENT_BYTES) throw new Error('it is over 4 MiB');
+    return {
+      headers: { 'content-type': 'application/cloudevents+json' },
+      body: readFileSync(file, 'utf8').replace(/^\uFEFF/, ''),
+    };
+  } catch (error) {
+    throw new UserError(`Cannot read the event in ${file}: ${messageOf(error)}. Check K_EVENT_PATH.`);
+  }
+}

@@ -1,0 +1,55 @@
+import { availableParallelism } from 'node:os';
+import type { Watch } from '../../../shared/watches/watch.js';
+import { readSetting } from '../../operator/assemble.js';
+import { settingFor } from '../../operator/configuration.js';
+import { serveEndpoints } from '../../operator/endpoints.js';
+import { positiveInteger, type OperatorFlags } from '../flags.js';
+import { withInstance } from '../../operator/function.js';
+import { lead } from '../../operator/lead.js';
+import { timeLeftInPod } from '../../operator/pod-deadline.js';
+import { serveUserMetrics } from '../../operator/probes.js';
+import { stopSignal } from '../../operator/signals.js';
+
+/** Source and function in one process. The events are the ones that Knative would carry, handed over by a call. */
+export async function run(flags: OperatorFlags): Promise<number> {
+  const setting = await readSetting(flags, 'run');
+  const { log } = setting;
+  const stop = stopSignal(log);
+  const concurrencyOf = (watch: Watch): number =>
+    settingFor(setting, watch, 'MAX_CONCURRENT_RECONCILES', positiveInteger) ??
+    settingFor(setting, watch, 'WORKER', positiveInteger) ??
+    flags.maxConcurrentReconciles ??
+    availableParallelism();
+
+  return withInstance(setting, concurrencyOf, async ({ runtime, reconciler }) => {
+    let ready = false;
+    const ports = await serveEndpoints(setting, runtime.metrics, () => ready && !reconciler.draining);
+    await serveUserMetrics(runtime.metrics, log);
+    const leading = await lead(setting, {
+      ...runtime,
+      async deliver(_subject, message) {
+        const answer = await reconciler.handle(message);
+        runtime.metrics.answered(answer.status, answer.status === 204 ? answer.outcome : undefined);
+        return answer;
+      },
+      onGone: (resource) => void runtime.runLogs.remove(resource),
+      sinkLogsRefusals: true,
+    });
+    void leading.ready.then(() => {
+      ready = true;
+      log.info(ports, 'ready');
+    });
+    await stop;
+    leading.stopSource();
+    // Of two drains the shorter counts, so an API server that is slow to answer delays nothing.
+    void timeLeftInPod(setting).then(async (ms) => {
+      if (ms >= flags.gracefulShutdownTimeout) return;
+      log.info({ ms }, "the Pod's grace period leaves runs less time than --graceful-shutdown-timeout");
+      await reconciler.drain(ms);
+    });
+    // Leadership is all that keeps a replica which cannot see our locks from running the same resources.
+    await reconciler.drain(flags.gracefulShutdownTimeout);
+    await leading.resign();
+    return 0;
+  });
+}

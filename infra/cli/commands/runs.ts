@@ -1,0 +1,180 @@
+import { UserError } from '../../../shared/errors.js';
+import { hasStatus, withQuery } from '../../../shared/kube/client.js';
+import { connect, type Connection } from '../../../shared/kube/connect.js';
+import { pathOf, type ApiKind } from '../../../shared/kube/discovery.js';
+import { describe, groupOf, identityOf, keyOf, type KubeObject } from '../../../shared/kube/objects.js';
+import { entryOf, LEASES, OPERATOR_LABEL } from '../../../shared/records/lease-store.js';
+import type { Entry } from '../../../shared/records/store.js';
+import { historyOf, worstFirst, type History } from '../../inspect/history.js';
+import type { ClusterFlags } from '../flags.js';
+import { catalogue, kindNamed, kindsNamed, splitTarget } from '../../inspect/kinds.js';
+import { note, printJson, table, type Colour } from '../output.js';
+
+export interface RunsFlags extends ClusterFlags {
+  allNamespaces?: boolean;
+  leaseNamespace?: string;
+  output: 'table' | 'json';
+}
+
+const COLOURS = new Map<string, Colour>([
+  ['failed', 'red'],
+  ['failing', 'red'],
+  ['looping', 'yellow'],
+  ['interrupted', 'yellow'],
+  ['unfinished', 'yellow'],
+  ['succeeded', 'green'],
+  ['ok', 'green'],
+]);
+const NO_RECORDS =
+  "Records are Leases in the operator's namespace (--lease-namespace); an operator without rights on them keeps none.";
+
+export async function runs(words: string[], flags: RunsFlags): Promise<number> {
+  const target = words.join('/');
+  const wanted = target.includes('/') ? splitTarget(target) : { kind: target, name: undefined };
+  const connection = connect({ ...flags, env: process.env });
+  const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? connection.namespace);
+  const [entries, { kinds }] = await Promise.all([
+    readEntries(connection, flags, namespace),
+    catalogue(connection.kube),
+  ]);
+  const chosen = chooseKinds(kinds, wanted.kind, [...entries.values()], namespace);
+  const resources = (
+    await Promise.all(chosen.map((kind) => readResources(connection, kind, namespace, wanted.name)))
+  ).flat();
+  const histories = resources
+    .map((resource) => historyOf(resource, entries.get(keyOf(identityOf(resource))), Date.now()))
+    .sort(worstFirst);
+  const where = namespace ? `in ${namespace}` : 'in any namespace';
+
+  if (wanted.name && histories.length === 0)
+    throw new UserError(
+      `There is no ${chosen[0]?.kind} "${wanted.name}" ${where}. Check the name, and -n.`,
+      1,
+    );
+  if (flags.output === 'json') printJson(wanted.name && namespace ? histories[0] : { items: histories });
+  else if (wanted.name) process.stdout.write(histories.map(historyText).join('\n'));
+  else if (histories.length > 0) process.stdout.write(overviewText(histories, !namespace));
+  if (histories.every((history) => history.runs.length === 0))
+    note(`No runs are recorded ${where}. ${NO_RECORDS}`);
+  return 0;
+}
+
+/** Whoever asks need not know the operator's name or namespace, so all records that we may list are read. */
+async function readEntries(
+  { kube, namespace: own }: Connection,
+  flags: RunsFlags,
+  namespace: string | undefined,
+): Promise<Map<string, Entry>> {
+  const entries = new Map<string, Entry>();
+  const started = (entry: Entry | undefined): number => entry?.record?.runs.at(-1)?.startedAt ?? 0;
+  const take = (lease: KubeObject): void => {
+    const entry = entryOf(lease);
+    const key = entry.record && keyOf(entry.record.resource);
+    if (key && started(entry) >= started(entries.get(key))) entries.set(key, entry);
+  };
+  const read = async (scope: string | undefined): Promise<boolean> => {
+    try {
+      await kube.list(withQuery(pathOf(LEASES, scope), { labelSelector: OPERATOR_LABEL }), take);
+      return true;
+    } catch (error) {
+      if (hasStatus(error, 403)) return false;
+      throw error;
+    }
+  };
+  if (await read(flags.leaseNamespace)) return entries;
+  const nearby = flags.leaseNamespace
+    ? []
+    : await Promise.all([...new Set([namespace ?? own, own])].map(read));
+  if (nearby.includes(true)) return entries;
+  throw new UserError(
+    "You may not list Leases, which hold the run records. Pass --lease-namespace with the operator's namespace, or ask for that right there.",
+  );
+}
+
+/** With no name given, the kinds that have records. Among kinds of one name, likewise. */
+function chooseKinds(
+  kinds: ApiKind[],
+  name: string,
+  entries: Entry[],
+  namespace: string | undefined,
+): ApiKind[] {
+  const recorded = new Set(
+    entries.flatMap(({ record }) => {
+      const inScope = record && (!namespace || (record.resource.namespace ?? namespace) === namespace);
+      return inScope ? [`${groupOf(record.resource.apiVersion)}/${record.resource.kind}`] : [];
+    }),
+  );
+  const withRecords = (name ? kindsNamed(kinds, name) : kinds).filter(({ apiVersion, kind }) =>
+    recorded.has(`${groupOf(apiVersion)}/${kind}`),
+  );
+  return name ? [kindNamed(withRecords.length > 0 ? withRecords : kinds, name)] : withRecords;
+}
+
+async function readResources(
+  { kube }: Connection,
+  kind: ApiKind,
+  namespace: string | undefined,
+  name: string | undefined,
+): Promise<KubeObject[]> {
+  const scope = kind.namespaced ? namespace : undefined;
+  if (name && (scope || !kind.namespaced)) return [(await kube.find(pathOf(kind, scope, name))) ?? []].flat();
+  const resources: KubeObject[] = [];
+  try {
+    await kube.list(pathOf(kind, scope), ({ apiVersion, kind, metadata }) => {
+      if (!name || metadata.name === name)
+        resources.push({ apiVersion, kind, metadata: { ...metadata, managedFields: undefined } });
+    });
+  } catch (error) {
+    if (!hasStatus(error, 403, 404)) throw error;
+    note(`${kind.kind} is not shown: ${error.message}`);
+  }
+  return resources;
+}
+
+function historyText(history: History): string {
+  const { state, detail, nextAt } = history;
+  const head = table([
+    [
+      `${describe(history)}: ${state}${detail ? ` (${detail})` : ''}${nextAt ? `; next run ${relative(nextAt)}` : ''}`,
+    ],
+  ]);
+  const rows = history.runs.map(({ startedAt, durationMs, outcome, failedTask, cause }) => [
+    relative(startedAt),
+    durationMs === undefined ? '' : span(durationMs),
+    outcome,
+    cause,
+    failedTask ?? '',
+  ]);
+  return rows.length === 0
+    ? head
+    : `${head}\n${table([['WHEN', 'TOOK', 'OUTCOME', 'CAUSE', 'FAILED TASK'], ...rows], (cell) => COLOURS.get(cell))}`;
+}
+
+function overviewText(histories: History[], withNamespace: boolean): string {
+  const rows = histories.map(({ namespace = '', kind, name, state, detail = '', runs: [last] }) => [
+    namespace,
+    `${kind.toLowerCase()}/${name}`,
+    state,
+    last ? relative(last.startedAt) : '',
+    last?.cause ?? '',
+    detail,
+  ]);
+  const all = [['NAMESPACE', 'NAME', 'STATE', 'LAST RUN', 'CAUSE', 'DETAIL'], ...rows];
+  return table(
+    all.map((row) => row.slice(withNamespace ? 0 : 1)),
+    (cell) => COLOURS.get(cell),
+  );
+}
+
+function relative(time: string): string {
+  const ms = Date.parse(time) - Date.now();
+  const whole = span(Math.round(Math.abs(ms) / 1000) * 1000).replace('.0', '');
+  return ms > 0 ? `in ${whole}` : `${whole} ago`;
+}
+
+function span(ms: number): string {
+  if (ms < 120_000) return `${(ms / 1000).toFixed(1)}s`;
+  const minutes = Math.floor(ms / 60_000);
+  if (minutes < 120) return `${minutes}m`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)}h` : `${Math.floor(minutes / (24 * 60))}d`;
+}

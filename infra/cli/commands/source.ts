@@ -1,0 +1,104 @@
+import { createServer } from 'node:http';
+import { describeAnsible } from '../../../functions/reconcile/ansible/process/installation.js';
+import { post, type Sink } from '../../../functions/source/delivery.js';
+import { UserError } from '../../../shared/errors.js';
+import { Metrics } from '../../../shared/metrics/metrics.js';
+import { answerProbe } from '../../../shared/metrics/routes.js';
+import type { Watch } from '../../../shared/watches/watch.js';
+import { openStore, operatorOf, readSetting, type Setting } from '../../operator/assemble.js';
+import { watchesNamed } from '../../operator/configuration.js';
+import { serveEndpoints } from '../../operator/endpoints.js';
+import type { OperatorFlags } from '../flags.js';
+import { lead } from '../../operator/lead.js';
+import { listen } from '../../operator/listen.js';
+import { portIn } from '../../operator/port.js';
+import { stopSignal } from '../../operator/signals.js';
+import { sinkAt } from '../../operator/sink.js';
+import { version } from '../../operator/version.js';
+
+/** Stands in for a `maxScale` of 0, which Knative takes for no limit. */
+const UNLIMITED_SCALE = 100;
+
+export interface SourceFlags extends OperatorFlags {
+  sinkTokenFile?: string;
+  waitForSink?: boolean;
+  resendAfter?: number;
+}
+
+export async function source(flags: SourceFlags): Promise<number> {
+  const setting = await readSetting(flags, 'source');
+  const { env, log } = setting;
+  if (flags.waitForSink && !flags.sink && !env.K_SINK) return awaitBinding(setting);
+  const sinks = sinksOf(flags, setting.watches);
+  const wantedPort = portIn(env);
+  const stop = stopSignal(log);
+  const [ansible, store] = await Promise.all([describeAnsible(setting), openStore(setting)]);
+  const capacityOf = ({ soloist }: Watch): number =>
+    flags.maxConcurrentReconciles ??
+    (flags.isolation === 'exclusive' && soloist.execution !== 'job' ? 1 : soloist.concurrency) *
+      (soloist.maxScale || UNLIMITED_SCALE);
+  const operator = operatorOf(setting, store, ansible, capacityOf);
+
+  let ready = false;
+  const ports = await servePorts(setting, wantedPort, operator.metrics, () => ready);
+  const leading = await lead(setting, {
+    ...operator,
+    resendAfterMs: flags.resendAfter,
+    async deliver({ watch }, message, signal) {
+      const receipt = await post(sinks.get(watch) as Sink, message, signal);
+      operator.metrics.answered(receipt.status, receipt.outcome);
+      return receipt;
+    },
+  });
+  void leading.ready.then(() => {
+    ready = true;
+    log.info(ports, 'ready');
+  });
+  await stop;
+  leading.stopSource();
+  await leading.resign();
+  return 0;
+}
+
+/**
+ * A SinkBinding sets K_SINK once its sink has an address, by replacing this pod. Until then the pod is alive, but
+ * neither ready nor a candidate for leader.
+ */
+async function awaitBinding(setting: Setting): Promise<number> {
+  const stop = stopSignal(setting.log);
+  const ports = await servePorts(setting, portIn(setting.env), new Metrics(version()), () => false);
+  setting.log.info(
+    ports,
+    'K_SINK is not set, so this pod waits for its SinkBinding to replace it. If that does not happen, see `kubectl get sinkbinding,broker`.',
+  );
+  // Where no port is open, nothing else would keep the process alive.
+  const alive = setInterval(() => undefined, 60_000);
+  await stop;
+  clearInterval(alive);
+  return 0;
+}
+
+async function servePorts(
+  setting: Setting,
+  wantedPort: number | undefined,
+  metrics: Metrics,
+  isReady: () => boolean,
+): Promise<object> {
+  const ports = await serveEndpoints(setting, metrics, isReady);
+  const server = createServer(
+    ({ url }, response) => void answerProbe(url?.split('?')[0], response, metrics, isReady()),
+  );
+  const port =
+    wantedPort === undefined ? undefined : await listen(server, setting.flags.host, wantedPort, 'PORT');
+  return { port, ...ports };
+}
+
+function sinksOf(flags: SourceFlags, watches: Watch[]): Map<Watch, Sink> {
+  const own = new Map<Watch, Sink>();
+  for (const pair of flags.sinkFor ?? []) {
+    const [, kind, url] = /^([^=]+)=(.+)$/.exec(pair) ?? [];
+    if (!kind) throw new UserError('--sink-for takes KIND=URL, such as Memcached=http://127.0.0.1:8080.');
+    for (const watch of watchesNamed(watches, kind, '--sink-for')) own.set(watch, sinkAt(url));
+  }
+  return new Map(watches.map((watch) => [watch, own.get(watch) ?? sinkAt(flags.sink, flags.sinkTokenFile)]));
+}

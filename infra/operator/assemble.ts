@@ -1,0 +1,114 @@
+// Builds what `run`, `serve`, `source` and `once` have in common.
+import { join, resolve } from 'node:path';
+import type { Logger } from 'pino';
+import type { Installation } from '../../functions/reconcile/ansible/process/invocation.js';
+import type { Operator, Subject } from '../../shared/operator/operator.js';
+import { revisionOf } from '../../shared/revision/revision.js';
+import { UserError } from '../../shared/errors.js';
+import { connect, type Connection } from '../../shared/kube/connect.js';
+import { MissingKind } from '../../shared/kube/discovery.js';
+import { isNamespaceName } from '../../shared/kube/names.js';
+import { Metrics } from '../../shared/metrics/metrics.js';
+import { LeaseStore } from '../../shared/records/lease-store.js';
+import { MemoryStore } from '../../shared/records/memory-store.js';
+import type { RecordStore } from '../../shared/records/store.js';
+import type { Watch } from '../../shared/watches/watch.js';
+import { configure, settingFor, type Configuration } from './configuration.js';
+import { verbosity, type OperatorFlags } from '../cli/flags.js';
+import { createLogger } from './logger.js';
+import { lackingFor, leaseProblem } from './preflight.js';
+import { version } from './version.js';
+
+export type Role = 'run' | 'function' | 'source';
+
+export interface Setting extends Configuration {
+  flags: OperatorFlags;
+  role: Role;
+  log: Logger;
+  connection: Connection;
+  leaseNamespace: string;
+}
+
+/** Reads flags and files, and sends nothing. */
+export async function readSetting(flags: OperatorFlags, role: Role): Promise<Setting> {
+  const log = await createLogger(flags);
+  const configuration = configure(flags, log);
+  const connection = connect({ ...flags, env: configuration.env });
+  const leaseNamespace = flags.leaseNamespace ?? connection.namespace;
+  if (!isNamespaceName(leaseNamespace))
+    throw new UserError(`${JSON.stringify(leaseNamespace)} is no namespace's name. Check --lease-namespace.`);
+  return { ...configuration, flags, role, log, connection, leaseNamespace };
+}
+
+/** Checks the rights that the role cannot work without, and opens the records. */
+export async function openStore(setting: Setting): Promise<RecordStore> {
+  const { connection, leaseNamespace, operatorName, role, log } = setting;
+  const [problem, ...missing] = await Promise.all([
+    leaseProblem(connection, leaseNamespace),
+    ...setting.watches.map((watch) => missingRights(setting, watch)),
+  ]);
+  if (missing.flat().length > 0) throw new UserError(missing.flat().join('\n'));
+  if (!problem) return new LeaseStore(connection.kube, leaseNamespace, operatorName);
+  if (role !== 'run') throw new UserError(`Run records and locks are Leases. ${problem}`);
+  log.warn(
+    `Run records are kept in memory: a restart runs every resource, only one replica is safe, and \`soloist runs\` shows nothing. ${problem}`,
+  );
+  return new MemoryStore();
+}
+
+export function operatorOf(
+  setting: Setting,
+  store: RecordStore,
+  ansible: Installation,
+  concurrencyOf: (watch: Watch) => number,
+): Operator {
+  const { connection, namespaces, log } = setting;
+  const subjects = setting.watches.map((watch) => subjectOf(setting, watch, ansible, concurrencyOf(watch)));
+  return { subjects, namespaces, connection, store, log, metrics: new Metrics(version()) };
+}
+
+export function runLogsDir({ flags }: Setting, workDir: string): string {
+  return flags.runLogsDir ? resolve(flags.runLogsDir) : join(workDir, 'logs');
+}
+
+function subjectOf(setting: Setting, watch: Watch, ansible: Installation, concurrency: number): Subject {
+  const { flags, cwd, env, role, connection } = setting;
+  const alone = role === 'run';
+  return {
+    watch,
+    concurrency,
+    periodMs: watch.reconcilePeriodMs || flags.reconcilePeriod,
+    verbosity: settingFor(setting, watch, 'ANSIBLE_VERBOSITY', verbosity) ?? flags.ansibleVerbosity,
+    revision: revisionOf({
+      watch,
+      cwd,
+      ansible,
+      env: alone && flags.ansibleArgs ? { ...env, SOLOIST_ANSIBLE_ARGS: flags.ansibleArgs } : env,
+      includeEnvironment: alone,
+      exclude: [
+        ...connection.secretPaths,
+        ...[flags.watchesFile, flags.runLogsDir].flatMap((path) => (path ? resolve(path) : [])),
+      ],
+    }),
+  };
+}
+
+/** A CRD may yet be installed, so its absence is no reason to stop; the source says that it waits for it. */
+async function missingRights(
+  { connection, namespaces, role, log }: Setting,
+  watch: Watch,
+): Promise<string[]> {
+  try {
+    const kind = await connection.discovery.kind(watch);
+    // A function is told which namespace to look in, so it may have rights in only some and no WATCH_NAMESPACE.
+    if (role === 'function' && namespaces.length === 0) return [];
+    return await lackingFor(connection, watch, kind, namespaces, {
+      verbs: role === 'function' ? ['get'] : ['list', 'watch'],
+      writes: false,
+    });
+  } catch (error) {
+    if (!(error instanceof MissingKind)) throw error;
+    if (role === 'function') log.error(error.message);
+    return [];
+  }
+}

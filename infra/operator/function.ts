@@ -1,0 +1,82 @@
+import { delimiter, resolve } from 'node:path';
+import type { Logger } from 'pino';
+import { startEngine } from '../../functions/reconcile/ansible/engine.js';
+import type { Engine } from '../../functions/reconcile/ansible/process/invocation.js';
+import { RunLogs } from '../../functions/reconcile/logs/run-logs.js';
+import { Reconciler } from '../../functions/reconcile/reconciler.js';
+import type { Runtime } from '../../functions/reconcile/run/instance.js';
+import { Once } from '../../shared/once.js';
+import type { Watch } from '../../shared/watches/watch.js';
+import { openStore, operatorOf, runLogsDir, type Setting } from './assemble.js';
+import type { Configuration } from './configuration.js';
+import type { OperatorFlags } from '../cli/flags.js';
+
+export interface Instance {
+  runtime: Runtime;
+  reconciler: Reconciler;
+}
+
+export function engineFor(
+  { cwd, env, watches }: Configuration,
+  flags: OperatorFlags,
+  credentials: string[],
+  log: Logger,
+): Promise<Engine> {
+  const hidden = [flags.runLogsDir, ...(env.SOLOIST_HIDDEN_PATHS ?? '').split(delimiter)].flatMap((path) =>
+    path ? resolve(path) : [],
+  );
+  const targets = watches.flatMap(({ target, finalizer }) =>
+    finalizer ? [target, finalizer.target] : [target],
+  );
+  return startEngine({
+    cwd,
+    env,
+    isolation: flags.isolation,
+    engine: flags.ansibleEngine,
+    targets,
+    credentials,
+    hidden,
+    log,
+  });
+}
+
+/** Gives `use` a function that is ready for events. Afterwards it is drained, and nothing of it is left. */
+export async function withInstance(
+  setting: Setting,
+  concurrencyOf: (watch: Watch) => number,
+  use: (instance: Instance) => Promise<number>,
+): Promise<number> {
+  const { flags, log, connection, role } = setting;
+  // Importing Ansible is the longest step, so the cluster is asked meanwhile.
+  const [started, opened] = await Promise.allSettled([
+    engineFor(setting, flags, connection.secretPaths, log),
+    openStore(setting),
+  ]);
+  if (started.status === 'rejected') throw started.reason;
+  const engine = started.value;
+  try {
+    if (opened.status === 'rejected') throw opened.reason;
+    const exclusive = engine.isolation === 'exclusive';
+    const operator = operatorOf(setting, opened.value, engine.installation, (watch) =>
+      exclusive ? 1 : concurrencyOf(watch),
+    );
+    const logs = runLogsDir(setting, engine.workDir);
+    const runtime = {
+      ...operator,
+      engine,
+      runLogs: new RunLogs(logs, undefined, log),
+      options: setting.runOptions,
+      once: new Once(),
+    };
+    // Under `run`, one kind's playbook may be waiting for another kind's.
+    const reconciler = new Reconciler(runtime, exclusive && role !== 'run' ? 1 : Infinity);
+    log.info({ ansible: engine.installation.core, runLogs: logs }, 'function started');
+    try {
+      return await use({ runtime, reconciler });
+    } finally {
+      await reconciler.drain(flags.gracefulShutdownTimeout);
+    }
+  } finally {
+    await engine.close();
+  }
+}

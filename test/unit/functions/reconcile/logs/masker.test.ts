@@ -1,0 +1,75 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import fc from 'fast-check';
+import { Excerpt } from '../../../../../functions/reconcile/logs/excerpt.js';
+import { Redactor } from '../../../../../functions/reconcile/logs/masker.js';
+
+const base64 = (text: string) => Buffer.from(text).toString('base64');
+
+test('secrets are learnt from every kind of body, in every spelling', () => {
+  const secret = 'pä"ss\\wo\'rd';
+  const data = { a: base64(secret) };
+  for (const body of [
+    { kind: 'Secret', data },
+    { kind: 'Secret', stringData: { a: secret, b: 1 } },
+    { kind: 'SecretList', items: [null, { data }] },
+    { kind: 'List', items: [{ kind: 'Secret', data }] },
+    { type: 'ADDED', object: { kind: 'Secret', data } },
+    { kind: 'TokenRequest', status: { token: secret } },
+  ]) {
+    const redactor = new Redactor();
+    redactor.learn(body);
+    for (const form of [
+      secret,
+      data.a,
+      'pä\\"ss\\\\wo\'rd',
+      'p\\u00e4\\"ss\\\\wo\'rd',
+      'pä"ss\\\\wo\\\'rd',
+    ]) {
+      assert.equal(redactor.text(`<${form}>`), '<[redacted]>', form);
+    }
+  }
+});
+
+test('lines and overlaps are masked; short values and other objects are not', () => {
+  const redactor = new Redactor();
+  for (const body of [null, 'x', { kind: 'Secret' }, { kind: 'ConfigMap', data: { a: 'ordinary' } }])
+    redactor.learn(body);
+  redactor.learn({
+    kind: 'Secret',
+    stringData: { a: 'first line\n  second line\n', b: 'true', c: 'abcdefg', d: 'efghijk' },
+  });
+  assert.equal(
+    redactor.text('ordinary true: second line, abcdefghijk'),
+    'ordinary true: [redacted], [redacted]',
+  );
+  assert.equal(redactor.text(JSON.stringify('first line\n  second line')), '"[redacted]"');
+});
+
+test('huge Secrets do not push a password out', () => {
+  const redactor = new Redactor();
+  redactor.learn({ kind: 'Secret', stringData: { a: 'hunter-two' } });
+  const big = Array.from({ length: 300_000 }, (_, at) => at).join(',');
+  redactor.learn({ kind: 'Secret', stringData: { big } });
+  assert.equal(redactor.text('a hunter-two'), 'a [redacted]');
+});
+
+test('no part of a secret shows, wherever chunks end and the excerpt is cut', () => {
+  const sizes = [
+    fc.integer({ min: 6, max: 400 }),
+    fc.nat(90),
+    fc.integer({ min: 1, max: 700 }),
+    fc.nat(30),
+  ] as const;
+  const property = fc.property(...sizes, fc.boolean(), (length, gap, step, repeats, complete) => {
+    const secret = Array.from({ length }, (_, at) => 'QÄ€Z'[Math.floor(Math.sqrt(at * 997)) % 4]).join('');
+    const redactor = new Redactor();
+    redactor.add(secret);
+    const all = Buffer.from(`${secret}${'.'.repeat(gap)}`.repeat(repeats));
+    const output = complete ? all : all.subarray(0, all.length - step);
+    const excerpt = new Excerpt(2000);
+    for (let at = 0; at < output.length; at += step) excerpt.write(output.subarray(at, at + step));
+    assert.doesNotMatch(excerpt.render(redactor, complete), /[QÄ€Z]/);
+  });
+  fc.assert(property, { seed: 1, numRuns: 300 });
+});
