@@ -15,8 +15,8 @@ import { freeAt } from '../../shared/records/store.js';
 import { apiVersionOf } from '../../shared/watches/watch.js';
 import { decide } from './decide.js';
 import { run } from './run/steps.js';
-import type { Runtime } from './run/instance.js';
-import { survey } from './survey.js';
+import type { Instance } from './run/instance.js';
+import { takeSurvey } from './survey.js';
 
 export const FULL: Answer = { status: 429, message: 'This instance is full.' };
 
@@ -28,7 +28,7 @@ export class Reconciler {
 
   /** `limit` is for all watches together. */
   constructor(
-    private readonly runtime: Runtime,
+    private readonly instance: Instance,
     private readonly limit = Infinity,
   ) {
     setMaxListeners(0, this.shutdown.signal);
@@ -42,11 +42,11 @@ export class Reconciler {
     } catch (error) {
       return { status: 400, message: messageOf(error) };
     }
-    const subject = this.runtime.subjects.find(
+    const subject = this.instance.subjects.find(
       ({ watch }) => apiVersionOf(watch) === event.data.apiVersion && watch.kind === event.data.kind,
     );
     if (!subject) {
-      const watched = this.runtime.subjects.map(({ watch }) => `${watch.kind} in ${apiVersionOf(watch)}`);
+      const watched = this.instance.subjects.map(({ watch }) => `${watch.kind} in ${apiVersionOf(watch)}`);
       return {
         status: 400,
         message: `That kind is not watched here. This function takes ${watched.join(', ')}.`,
@@ -72,7 +72,7 @@ export class Reconciler {
       };
     }
     if (this.inHand.size < this.limit && this.count(subject) < subject.concurrency) return undefined;
-    this.runtime.metrics.busy(subject.watch, 'instance');
+    this.instance.metrics.busy(subject.watch, 'instance');
     return FULL;
   }
 
@@ -81,10 +81,10 @@ export class Reconciler {
       .catch((error: unknown) => this.unavailable(event, error))
       .finally(() => {
         this.inHand.delete(answer);
-        this.runtime.metrics.runsActive(subject.watch, this.count(subject));
+        this.instance.metrics.runsActive(subject.watch, this.count(subject));
       });
     this.inHand.set(answer, subject);
-    this.runtime.metrics.runsActive(subject.watch, this.count(subject));
+    this.instance.metrics.runsActive(subject.watch, this.count(subject));
     return answer;
   }
 
@@ -93,7 +93,7 @@ export class Reconciler {
   }
 
   private async reconcile(subject: Subject, event: ReconcileEvent): Promise<Answer> {
-    const { connection, store, namespaces, runLogs } = this.runtime;
+    const { connection, store, namespaces, runLogs } = this.instance;
     const kind = await connection.discovery.kind(subject.watch);
     const { apiVersion, name, namespace } = event.data;
     if (kind.namespaced && !namespace)
@@ -116,26 +116,26 @@ export class Reconciler {
       await Promise.all([entry && store.remove(entry), runLogs.remove(identity)]);
       return done('gone');
     }
-    const situation = await survey(this.runtime, { subject, kind, resource, entry });
-    const decision = decide(event, entry?.record, situation.live, Date.now());
+    const survey = await takeSurvey(this.instance, { subject, kind, resource, entry });
+    const decision = decide(event, entry?.record, survey.live, Date.now());
     if (decision.action === 'skip') return done(decision.outcome);
     if (decision.action === 'deselect') {
       if (entry?.record) await store.write(entry, { ...entry.record, deselected: true });
       return done('skipped');
     }
     return (
-      (await run(this.runtime, { event, situation, decision, shutdown: this.shutdown.signal })) ??
+      (await run(this.instance, { event, survey, decision, shutdown: this.shutdown.signal })) ??
       this.busy(subject, identity)
     );
   }
 
   private busy(subject: Subject, identity: Identity): Answer {
-    this.runtime.metrics.busy(subject.watch, 'resource');
+    this.instance.metrics.busy(subject.watch, 'resource');
     return { status: 429, message: `${describe(identity)} is being run.` };
   }
 
   private unavailable({ data }: ReconcileEvent, error: unknown): Answer {
-    const { log, once } = this.runtime;
+    const { log, once } = this.instance;
     const message =
       messageOf(error) + (hasStatus(error, 403) ? ". Grant that right to the operator's account." : '');
     const about = { kind: data.kind, namespace: data.namespace, name: data.name };

@@ -13,7 +13,7 @@ import type { Sighting } from './children/ledger.js';
 const READS_AT_ONCE = 16;
 
 /** One resource, as live reads show it. */
-export interface Situation {
+export interface Survey {
   subject: Subject;
   kind: ApiKind;
   judged: Judged;
@@ -25,10 +25,10 @@ export interface Situation {
   live: Live;
 }
 
-export async function survey(
+export async function takeSurvey(
   { connection: { kube, discovery } }: Operator,
-  found: Pick<Situation, 'subject' | 'kind' | 'resource' | 'entry'>,
-): Promise<Situation> {
+  found: Pick<Survey, 'subject' | 'kind' | 'resource' | 'entry'>,
+): Promise<Survey> {
   const { subject, kind, resource, entry } = found;
   const judged = { watch: subject.watch, periodMs: subject.periodMs, hasStatus: kind.hasStatus };
   const children = await sightAll(kube, entry?.record?.children ?? []);

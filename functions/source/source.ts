@@ -24,7 +24,7 @@ export interface SourceOptions extends Operator {
   sinkLogsRefusals?: boolean;
 }
 
-/** Notices, and keeps time: it joins what the watches show into one schedule for each resource. */
+/** KubernetesEvents, and keeps time: it joins what the watches show into one schedule for each resource. */
 export class Source {
   /** Every watch has been listed, or has said why not. */
   readonly ready: Promise<void>;

@@ -4,15 +4,15 @@ import { startEngine } from '../../functions/reconcile/ansible/engine.js';
 import type { Engine } from '../../functions/reconcile/ansible/process/invocation.js';
 import { RunLogs } from '../../functions/reconcile/logs/run-logs.js';
 import { Reconciler } from '../../functions/reconcile/reconciler.js';
-import type { Runtime } from '../../functions/reconcile/run/instance.js';
+import type { Instance } from '../../functions/reconcile/run/instance.js';
 import { Once } from '../../shared/once.js';
 import type { Watch } from '../../shared/watches/watch.js';
 import { openStore, operatorOf, runLogsDir, type Setting } from './assemble.js';
 import type { Configuration } from './configuration.js';
 import type { OperatorFlags } from '../cli/flags.js';
 
-export interface Instance {
-  runtime: Runtime;
+export interface ReadyFunction {
+  instance: Instance;
   reconciler: Reconciler;
 }
 
@@ -41,10 +41,10 @@ export function engineFor(
 }
 
 /** Gives `use` a function that is ready for events. Afterwards it is drained, and nothing of it is left. */
-export async function withInstance(
+export async function withFunction(
   setting: Setting,
   concurrencyOf: (watch: Watch) => number,
-  use: (instance: Instance) => Promise<number>,
+  use: (instance: ReadyFunction) => Promise<number>,
 ): Promise<number> {
   const { flags, log, connection, role } = setting;
   // Importing Ansible is the longest step, so the cluster is asked meanwhile.
@@ -61,7 +61,7 @@ export async function withInstance(
       exclusive ? 1 : concurrencyOf(watch),
     );
     const logs = runLogsDir(setting, engine.workDir);
-    const runtime = {
+    const instance = {
       ...operator,
       engine,
       runLogs: new RunLogs(logs, undefined, log),
@@ -69,10 +69,10 @@ export async function withInstance(
       once: new Once(),
     };
     // Under `run`, one kind's playbook may be waiting for another kind's.
-    const reconciler = new Reconciler(runtime, exclusive && role !== 'run' ? 1 : Infinity);
+    const reconciler = new Reconciler(instance, exclusive && role !== 'run' ? 1 : Infinity);
     log.info({ ansible: engine.installation.core, runLogs: logs }, 'function started');
     try {
-      return await use({ runtime, reconciler });
+      return await use({ instance, reconciler });
     } finally {
       await reconciler.drain(flags.gracefulShutdownTimeout);
     }

@@ -32,8 +32,8 @@ export interface Live {
 }
 
 /** From this many rounds on, two writers are taken to be undoing each other. */
-export const CONTEST_ROUNDS = 5;
-const MAX_CONTEST_DELAY_MS = 5 * 60_000;
+export const FIGHT_ROUNDS = 5;
+const MAX_FIGHT_DELAY_MS = 5 * 60_000;
 
 /** Why a run is due now, if one is. It judges by level, so asking twice, late or after a restart gives the same answer. */
 export function due(record: RunRecord | undefined, live: Live, now: number): Cause | undefined {
@@ -80,8 +80,8 @@ export function isUrgent({ type }: Cause): boolean {
   return type !== 'period' && type !== 'retry' && type !== 'requeue' && type !== 'revision';
 }
 
-export function contestDelayMs(rounds: number): number {
-  return rounds < CONTEST_ROUNDS ? 0 : Math.min(MAX_CONTEST_DELAY_MS, 2000 * 2 ** (rounds - CONTEST_ROUNDS));
+export function fightDelayMs(rounds: number): number {
+  return rounds < FIGHT_ROUNDS ? 0 : Math.min(MAX_FIGHT_DELAY_MS, 2000 * 2 ** (rounds - FIGHT_ROUNDS));
 }
 
 function resourceChange(record: RunRecord, resource: ResourceView): Cause | undefined {
@@ -125,7 +125,7 @@ function lostMarks({ marks = [] }: Child, live: Fingerprint): string[] {
 }
 
 function notBefore({ contest, concludedAt = 0 }: RunRecord, { child }: ChildCause): number {
-  const delay = contest?.child === keyOf(child) ? contestDelayMs(contest.rounds) : 0;
+  const delay = contest?.child === keyOf(child) ? fightDelayMs(contest.rounds) : 0;
   return delay > 0 ? concludedAt + delay : 0;
 }
 

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { concluded, started } from '../../functions/reconcile/run/next-record.js';
-import { Tracker } from '../../functions/reconcile/children/ledger.js';
+import { Ledger } from '../../functions/reconcile/children/ledger.js';
 import { viewOf } from '../../shared/due/resource-view.js';
 import { connect } from '../../shared/kube/connect.js';
 import { identityOf } from '../../shared/kube/objects.js';
@@ -43,7 +43,7 @@ async function settle(operator: Operator, revision: string, from: number, to: nu
       kind,
       metadata: { name, uid },
     } = resource;
-    const tracker = new Tracker({ ...identityOf(resource), uid, plural: 'widgets' }, judged, [], {
+    const ledger = new Ledger({ ...identityOf(resource), uid, plural: 'widgets' }, judged, [], {
       resource,
       children: [],
     });
@@ -53,7 +53,7 @@ async function settle(operator: Operator, revision: string, from: number, to: nu
       const after = await operator.api.create(
         manifest(childKind, `${name}-${suffix}`, { metadata: sent, ...content }),
       );
-      tracker.wrote({
+      ledger.wrote({
         address: { ...identityOf(after), plural: `${childKind.toLowerCase()}s` },
         after,
         sent,
@@ -72,8 +72,8 @@ async function settle(operator: Operator, revision: string, from: number, to: nu
       concluded(begun, {
         now,
         eventKey: name,
-        parts: tracker.parts,
-        children: tracker.children(true),
+        parts: ledger.parts,
+        children: ledger.children(true),
         jitter: 0,
       }),
     );

@@ -3,21 +3,28 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pino from 'pino';
 import { startEngine, type EngineOptions } from '../../functions/reconcile/ansible/engine.js';
-import type { Job, JobResult, TaskEvent } from '../../functions/reconcile/ansible/process/invocation.js';
+import type {
+  Invocation,
+  RunOutcome,
+  TaskEvent,
+} from '../../functions/reconcile/ansible/process/invocation.js';
 import { allPids, readProc, testPath, writeFiles, type Core, type Files } from '../harness/index.js';
 
 interface Scope {
   after(cleanUp: () => unknown): void;
 }
 
-export interface Heard extends JobResult {
+export interface Heard extends RunOutcome {
   events: TaskEvent[];
   output: string;
   /** What the `debug` tasks printed. */
   printed: string[];
 }
 
-export function jobFor(path: string, changes: Partial<Job> = {}): Omit<Job, 'onTask' | 'onOutput'> {
+export function invocationFor(
+  path: string,
+  changes: Partial<Invocation> = {},
+): Omit<Invocation, 'onTask' | 'onOutput'> {
   return {
     id: 'test',
     target: { type: path.endsWith('.yml') ? 'playbook' : 'role', path },
@@ -61,7 +68,7 @@ export async function rig(scope: Scope, core: Core, files: Files, options: Parti
 
   async function run(
     name: string,
-    changes: Partial<Job> = {},
+    changes: Partial<Invocation> = {},
     signal = new AbortController().signal,
   ): Promise<Heard> {
     const events: TaskEvent[] = [];
@@ -71,7 +78,7 @@ export async function rig(scope: Scope, core: Core, files: Files, options: Parti
       changes.onTask?.(event);
     };
     const onOutput = changes.onOutput ?? ((chunk: Buffer) => void chunks.push(chunk));
-    const result = await engine.run({ ...jobFor(join(dir, name), changes), onTask, onOutput }, signal);
+    const result = await engine.run({ ...invocationFor(join(dir, name), changes), onTask, onOutput }, signal);
     return { ...result, events, output: Buffer.concat(chunks).toString(), printed: printedBy(events) };
   }
   return { dir, engine, run, logged, place };

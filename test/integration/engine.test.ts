@@ -5,7 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { dirname, join } from 'node:path';
 import { after, describe, test } from 'node:test';
 import { describeAnsible } from '../../functions/reconcile/ansible/process/installation.js';
-import type { Job } from '../../functions/reconcile/ansible/process/invocation.js';
+import type { Invocation } from '../../functions/reconcile/ansible/process/invocation.js';
 import { UserError } from '../../shared/errors.js';
 import { eventually, playbook, testPath, writeFiles } from '../harness/index.js';
 import { processesWith, rig } from './engine-rig.js';
@@ -19,7 +19,7 @@ for (const core of ['oldest', 'newest'] as const) {
   };
   const { dir, engine, run, place } = await rig({ after }, core, role, { env });
   let serial = 0;
-  const play = (tasks: string, changes?: Partial<Job>, signal?: AbortSignal) => {
+  const play = (tasks: string, changes?: Partial<Invocation>, signal?: AbortSignal) => {
     const name = `play-${++serial}.yml`;
     writeFiles(dir, { [name]: playbook(tasks) });
     return run(name, changes, signal);
@@ -56,7 +56,7 @@ for (const core of ['oldest', 'newest'] as const) {
       assert.match(heard.output, /PLAY RECAP/);
     });
 
-    test('runs a role beside its siblings, or from a collection, with the inventory path of its job', async () => {
+    test('runs a role beside its siblings, or from a collection, with the inventory path of its invocation', async () => {
       writeFiles(dir, {
         'elsewhere/first/tasks/main.yml': `
           - import_role: {name: second}

@@ -9,11 +9,11 @@ const log = { info: note, warn: note };
 
 try {
   const engine = await startEngine({ ...options, cwd: process.cwd(), env: process.env, log });
-  process.on('message', async (job) => {
+  process.on('message', async (invocation) => {
     const events = [];
     const listeners = { onTask: (event) => events.push(event), onOutput: () => undefined };
-    const result = await engine.run({ ...job, ...listeners }, new globalThis.AbortController().signal);
-    process.send({ id: job.id, ...result, events });
+    const result = await engine.run({ ...invocation, ...listeners }, new globalThis.AbortController().signal);
+    process.send({ id: invocation.id, ...result, events });
   });
   process.on('disconnect', () => engine.close());
   process.send({ isolation: engine.isolation, workDir: engine.workDir, logged });

@@ -5,12 +5,12 @@ import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import type { TestContext } from 'node:test';
 import { pathToFileURL } from 'node:url';
-import type { Job } from '../../functions/reconcile/ansible/process/invocation.js';
+import type { Invocation } from '../../functions/reconcile/ansible/process/invocation.js';
 import { bundle } from '../../infra/bundle.mjs';
 import { scratchDir } from '../../infra/local/cache.js';
 import type { Target } from '../../shared/watches/watch.js';
 import { commandFor, playbook, ROOT, testPath, writeFiles } from '../harness/index.js';
-import { jobFor, printedBy } from './engine-rig.js';
+import { invocationFor, printedBy } from './engine-rig.js';
 
 /** Its first argument is the URL of a dist/ that its user can read, for the engine's Python side. */
 const driver = await bundle(
@@ -86,14 +86,16 @@ export async function start(t: TestContext, setup: Setup, existing?: Awaited<Ret
   own.stops.push(() => (child.connected && child.disconnect(), exited));
   const [greeting] = await once(child, 'message');
 
-  async function run(name: string, changes: Partial<Job>): Promise<string> {
+  async function run(name: string, changes: Partial<Invocation>): Promise<string> {
     const id = randomUUID();
     const answer = new Promise<any>((done) => child.on('message', (m: any) => m.id === id && done(m)));
-    child.send(jobFor(resolve(dir, 'project', name), { inventoryPath: `/proc/${id}/hosts`, ...changes, id }));
+    child.send(
+      invocationFor(resolve(dir, 'project', name), { inventoryPath: `/proc/${id}/hosts`, ...changes, id }),
+    );
     const { failure, events } = await answer;
     return failure ? `failed: ${failure.message}` : printedBy(events).join('\n');
   }
-  const shell = (script: string, changes: Partial<Job> = {}) =>
+  const shell = (script: string, changes: Partial<Invocation> = {}) =>
     run('shell.yml', { variables: [{ json: JSON.stringify({ script }), trusted: false }], ...changes });
   return {
     ...(greeting as { isolation: string; workDir: string; logged: string[]; error?: string }),

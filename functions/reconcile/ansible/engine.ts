@@ -10,7 +10,7 @@ import { playbookEnvironment } from './process/environment.js';
 import { ForkServer } from './process/fork-server.js';
 import { pythonCommand } from './process/interpreter.js';
 import type { Engine } from './process/invocation.js';
-import { Runs } from './process/pool.js';
+import { ProcessPool } from './process/pool.js';
 
 export interface EngineOptions extends IsolatorOptions {
   isolation: 'auto' | Isolation;
@@ -56,12 +56,12 @@ async function assemble(
   const isolator = await startIsolator(options, level, workDir, landlock);
   if (stockBecause) log.warn(`Every task takes Ansible's stock path: ${stockBecause}.`);
 
-  const runs = new Runs(forks, level, isolator);
+  const pool = new ProcessPool(forks, level, isolator);
   return {
     installation,
     isolation: level.mechanism.isolation,
     workDir: workDir.path,
-    run: (job, signal) => runs.run(job, signal),
-    close: () => runs.close().then(release),
+    run: (invocation, signal) => pool.run(invocation, signal),
+    close: () => pool.close().then(release),
   };
 }

@@ -1,5 +1,5 @@
 import { lastWriter } from '../../../shared/due/cause.js';
-import { contestDelayMs, type Cause } from '../../../shared/due/due.js';
+import { fightDelayMs, type Cause } from '../../../shared/due/due.js';
 import type { RunRecord } from '../../../shared/records/record.js';
 import { keyOf, type KubeObject } from '../../../shared/kube/objects.js';
 import { otherOwner, type Owner } from '../proxy/ownership.js';
@@ -18,10 +18,10 @@ export interface Round {
 }
 
 /** Counts the runs in a row in which someone changed one child and the playbook changed it back. */
-export function nextContest({ contest, concludedAt = 0 }: RunRecord, round: Round): RunRecord['contest'] {
+export function nextFight({ contest, concludedAt = 0 }: RunRecord, round: Round): RunRecord['contest'] {
   const { cause, startedAt } = round;
   const ongoing =
-    contest && startedAt - concludedAt < contestDelayMs(contest.rounds) + ROUND_MS ? contest : undefined;
+    contest && startedAt - concludedAt < fightDelayMs(contest.rounds) + ROUND_MS ? contest : undefined;
   // A period that passes meanwhile neither ends a contest nor adds to it.
   if (cause?.type !== 'child') return cause?.type === 'period' ? ongoing : undefined;
   if (!round.repaired || cause.change === 'ended') return undefined;

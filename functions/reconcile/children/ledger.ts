@@ -25,7 +25,7 @@ export interface Sighting {
  * The fingerprints of one run: taken when it starts, or when a response first shows a child, and advanced only by
  * the run's own writes. A field that someone else changed meanwhile is left as it was, so their edit stays visible.
  */
-export class Tracker {
+export class Ledger {
   /** The resource's own. */
   parts: Parts;
   private readonly tracked = new Map<string, Child>();

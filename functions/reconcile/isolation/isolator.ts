@@ -13,7 +13,7 @@ import { Sweeper } from './sweep.js';
 import type { WorkDir } from './work-dir.js';
 
 export interface IsolatorOptions extends Place {
-  /** Files or folders that a run may not read, unless its job says `exposeCredential`. */
+  /** Files or folders that a run may not read, unless its invocation says `exposeCredential`. */
   credentials: string[];
   /** Always hidden, and never swept. */
   hidden: string[];

@@ -13,16 +13,16 @@ export interface Mechanism {
   ownProcesses: boolean;
 }
 
-export interface Machine<Child> extends Place {
+export interface Machine<Process> extends Place {
   hasLandlock: boolean;
   /** Rejects with the kernel's refusal. */
-  fork(mechanism: Mechanism): Promise<Child>;
+  fork(mechanism: Mechanism): Promise<Process>;
 }
 
-export interface Level<Child = unknown> {
+export interface Level<Process = unknown> {
   mechanism: Mechanism;
   /** The process that proved it. */
-  child: Child;
+  forked: Process;
   /** Why `auto` passed over each stronger level. */
   refusals: { isolation: Isolation; why: string }[];
 }
@@ -33,10 +33,10 @@ const REMEDY = {
   folders: 'Do that, or use --isolation exclusive.',
 };
 
-export async function chooseLevel<Child>(
+export async function chooseLevel<Process>(
   wanted: 'auto' | Isolation,
-  machine: Machine<Child>,
-): Promise<Level<Child>> {
+  machine: Machine<Process>,
+): Promise<Level<Process>> {
   const refusals: Level['refusals'] = [];
   for (const isolation of ['namespaces', 'folders'] as const) {
     if (wanted !== 'auto' && wanted !== isolation) continue;
@@ -53,22 +53,22 @@ export async function chooseLevel<Child>(
   return { ...(await attempt(machine, wanted === 'none' ? 'none' : 'exclusive')), refusals };
 }
 
-type Proof<Child> = Omit<Level<Child>, 'refusals'>;
+type Proof<Process> = Omit<Level<Process>, 'refusals'>;
 
-async function attempt<Child>(
-  machine: Machine<Child>,
+async function attempt<Process>(
+  machine: Machine<Process>,
   isolation: Isolation,
   ownProcesses = false,
-): Promise<Proof<Child>> {
+): Promise<Proof<Process>> {
   const mechanism = { isolation, ownProcesses };
-  return { mechanism, child: await machine.fork(mechanism) };
+  return { mechanism, forked: await machine.fork(mechanism) };
 }
 
 /**
  * A container's runtime masks parts of /proc, and the kernel then refuses a new one. With the old /proc a PID namespace
  * would make `ps` and /proc/$$ name the wrong processes, so the run does without both.
  */
-async function tryNamespaces<Child>(machine: Machine<Child>): Promise<Proof<Child>> {
+async function tryNamespaces<Process>(machine: Machine<Process>): Promise<Proof<Process>> {
   if (process.platform !== 'linux') throw new Error('only Linux has them');
   try {
     return await attempt(machine, 'namespaces', true);
@@ -78,7 +78,10 @@ async function tryNamespaces<Child>(machine: Machine<Child>): Promise<Proof<Chil
   }
 }
 
-async function tryFolders<Child>(machine: Machine<Child>, wanted: 'auto' | Isolation): Promise<Proof<Child>> {
+async function tryFolders<Process>(
+  machine: Machine<Process>,
+  wanted: 'auto' | Isolation,
+): Promise<Proof<Process>> {
   const problem = foldersProblem(machine, machine.hasLandlock) ?? (wanted === 'auto' && volumeProblem());
   if (problem) throw new Error(problem);
   const proof = await attempt(machine, 'folders');

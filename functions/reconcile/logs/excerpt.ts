@@ -1,4 +1,4 @@
-import { LONGEST_MATCH, type Redactor } from './masker.js';
+import { LONGEST_MATCH, type Masker } from './masker.js';
 
 /** The beginning and the end of a run's output. What lies between costs a copy, and is never searched. */
 export class Excerpt {
@@ -23,13 +23,13 @@ export class Excerpt {
   }
 
   /** `complete` says that no more is coming, so the last characters cannot be the start of a secret. */
-  render(redactor: Redactor, complete: boolean): string {
+  render(masker: Masker, complete: boolean): string {
     const { bytes, half, total } = this;
     const endOf = (text: string): number =>
       complete ? text.length : Math.max(text.lastIndexOf('\n') + 1, text.length - LONGEST_MATCH);
     if (total <= 2 * half) {
       const text = bytes.toString('utf8', 0, total);
-      return redactor.text(text, 0, endOf(text));
+      return masker.text(text, 0, endOf(text));
     }
     // Half a secret cannot be recognised, so as much as could be one is dropped on each side of the gap.
     const head = bytes.toString('utf8', 0, half);
@@ -38,9 +38,9 @@ export class Excerpt {
       bytes.subarray(half, this.position()),
     ]).toString();
     return [
-      redactor.text(head, 0, Math.max(0, head.length - LONGEST_MATCH - 1)),
+      masker.text(head, 0, Math.max(0, head.length - LONGEST_MATCH - 1)),
       `[about ${total - 2 * half} bytes left out]`,
-      redactor.text(tail, LONGEST_MATCH + 3, endOf(tail)),
+      masker.text(tail, LONGEST_MATCH + 3, endOf(tail)),
     ].join('\n');
   }
 

@@ -10,7 +10,7 @@ const POOL_SIZE = 20_000;
 export const LONGEST_MATCH = 128;
 
 /** Masks the secrets that one run has met. Its time depends on the text, not on how many secrets there are. */
-export class Redactor {
+export class Masker {
   // Each pool forgets only its own oldest, so that a few huge Secrets cannot push the passwords out.
   private readonly given = new Set<string>();
   private readonly values = new Set<string>();

@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { messageOf } from '../../../shared/errors.js';
 import { isMap, keyOf, type Identity } from '../../../shared/kube/objects.js';
 import { Excerpt } from './excerpt.js';
-import type { Redactor } from './masker.js';
+import type { Masker } from './masker.js';
 
 const IDENTITY_FILE = 'resource.json';
 const SAVE_EVERY_MS = 2000;
@@ -47,7 +47,7 @@ export class RunLogs {
   }
 
   /** Keeps this resource's newest `keep` logs, this one included; zero keeps all that the total cap allows. */
-  open(identity: Identity, runId: string, keep: number, redactor: Redactor): RunLog {
+  open(identity: Identity, runId: string, keep: number, masker: Masker): RunLog {
     const folder = this.folderOf(identity);
     this.lastStart = Math.max(Date.now(), this.lastStart + 1);
     const stamp = new Date(this.lastStart).toISOString().replace(/[-:]/g, '');
@@ -60,7 +60,7 @@ export class RunLogs {
       clearTimeout(timer);
       timer = undefined;
       if (folder.open.has(path))
-        this.attempt(() => this.save(folder, path, excerpt.render(redactor, complete), keep));
+        this.attempt(() => this.save(folder, path, excerpt.render(masker, complete), keep));
     };
     return {
       path,

@@ -1,12 +1,12 @@
 import { readWatched } from '../../../shared/kube/read.js';
 import { apiVersionOf } from '../../../shared/watches/watch.js';
-import type { Runtime } from '../run/instance.js';
+import type { Instance } from '../run/instance.js';
 
 const EVERY_MS = 30_000;
 const AT_A_TIME = 50;
 
 /** No event tells a function that a resource is gone, so it asks about a few of those that it has logs of, in turn. */
-export function sweepLogs({ runLogs, subjects, connection }: Runtime, signal: AbortSignal): void {
+export function sweepLogs({ runLogs, subjects, connection }: Instance, signal: AbortSignal): void {
   let position = 0;
   async function sweep(): Promise<void> {
     const all = runLogs.resources();

@@ -1,4 +1,4 @@
-import type { JobResult } from '../ansible/process/invocation.js';
+import type { RunOutcome } from '../ansible/process/invocation.js';
 
 export interface Condition {
   type: string;
@@ -7,13 +7,13 @@ export interface Condition {
   message?: string;
   lastTransitionTime?: string;
   observedGeneration?: number;
-  ansibleResult?: JobResult['stats'] & { completion: string };
+  ansibleResult?: RunOutcome['stats'] & { completion: string };
 }
 
 export type Phase =
   /** `sameGeneration`: the last success still describes the resource. */
   | { phase: 'running'; sameGeneration: boolean }
-  | { phase: 'concluded'; stats: JobResult['stats']; failure?: string };
+  | { phase: 'concluded'; stats: RunOutcome['stats']; failure?: string };
 
 /** The limit in Kubernetes' own schema for conditions is 32,768. */
 const MAX_MESSAGE = 8000;

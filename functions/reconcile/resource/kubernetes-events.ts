@@ -4,24 +4,24 @@ import { messageOf } from '../../../shared/errors.js';
 import { hasStatus } from '../../../shared/kube/client.js';
 import { pathOf } from '../../../shared/kube/discovery.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
-import type { Runtime } from '../run/instance.js';
+import type { Instance } from '../run/instance.js';
 
 const EVENTS = { apiVersion: 'v1', plural: 'events' };
 const MAX_MESSAGE = 1000;
 
 /** What a resource's owner should hear of: it goes to the log, and to Kubernetes Events where we may write them. */
-export class Notices {
+export class KubernetesEvents {
   private readonly posted: Promise<void>[] = [];
 
   constructor(
-    private readonly runtime: Runtime,
+    private readonly instance: Instance,
     private readonly resource: KubeObject,
     private readonly log: Logger,
   ) {}
 
   warnOnce(reason: string, message: string): void {
     const key = hash(this.resource.metadata.uid, message, 20);
-    if (!this.runtime.once.first(key)) return;
+    if (!this.instance.once.first(key)) return;
     this.log.warn({ reason }, message);
     this.post('Warning', reason, message, key);
   }
@@ -49,7 +49,7 @@ export class Notices {
       firstTimestamp: now,
       lastTimestamp: now,
     };
-    const sent = this.runtime.connection.kube.call(
+    const sent = this.instance.connection.kube.call(
       'POST',
       pathOf(EVENTS, metadata.namespace ?? 'default'),
       event,
@@ -67,7 +67,7 @@ export class Notices {
   }
 
   private refused(error: unknown): void {
-    if (hasStatus(error, 409) || !this.runtime.once.first('events')) return;
+    if (hasStatus(error, 409) || !this.instance.once.first('events')) return;
     this.log.info(
       `Kubernetes Events were not written, so warnings are in this log only: ${messageOf(error)}`,
     );

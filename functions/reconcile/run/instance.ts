@@ -12,7 +12,7 @@ export interface RunOptions {
 }
 
 /** What every run of one instance is given. */
-export interface Runtime extends Operator {
+export interface Instance extends Operator {
   engine: Engine;
   runLogs: RunLogs;
   options: RunOptions;

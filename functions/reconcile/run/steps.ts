@@ -8,18 +8,18 @@ import { differingParts } from '../../../shared/due/fingerprint.js';
 import { messageOf } from '../../../shared/errors.js';
 import { hasStatus, Kube } from '../../../shared/kube/client.js';
 import { identityOf, type KubeObject } from '../../../shared/kube/objects.js';
-import type { JobResult } from '../ansible/process/invocation.js';
+import type { RunOutcome } from '../ansible/process/invocation.js';
 import { conclude, isGone, setConditions, type Running } from './conclude.js';
 import { eventKey, type Decision } from '../decide.js';
 import { execute } from './supervise.js';
 import { fenced, HeldLock } from './lock.js';
 import { interrupted, started } from './next-record.js';
-import { Notices } from '../resource/kubernetes-events.js';
+import { KubernetesEvents } from '../resource/kubernetes-events.js';
 import { emptyResult, failedResult, ownerOf } from './through-proxy.js';
 import { conditionsOf, ResourceWriter } from '../resource/writer.js';
-import type { Runtime } from './instance.js';
-import type { Situation } from '../survey.js';
-import { Tracker } from '../children/ledger.js';
+import type { Instance } from './instance.js';
+import type { Survey } from '../survey.js';
+import { Ledger } from '../children/ledger.js';
 
 const CUT_SHORT_TWICE =
   'The run was cut short by a shutdown twice. It outlasts its instance: on Knative, set `execution: job` under ' +
@@ -27,21 +27,21 @@ const CUT_SHORT_TWICE =
 
 export interface Order {
   event: ReconcileEvent;
-  situation: Situation;
+  survey: Survey;
   decision: Extract<Decision, { action: 'reconcile' | 'finalize' }>;
   shutdown: AbortSignal;
 }
 
 /** Takes the lock, and runs. Nothing, when another instance was first. An error leaves the record unfinished. */
-export async function run(runtime: Runtime, order: Order): Promise<Answer | undefined> {
-  const { situation, decision, shutdown } = order;
-  const { watch } = situation.subject;
-  const changed = changedObject(situation, decision.cause);
+export async function run(instance: Instance, order: Order): Promise<Answer | undefined> {
+  const { survey, decision, shutdown } = order;
+  const { watch } = survey.subject;
+  const changed = changedObject(survey, decision.cause);
   const cause = causeText(order, changed);
   const startedAt = Date.now();
-  const running = await begin(runtime, order, cause, startedAt);
+  const running = await begin(instance, order, cause, startedAt);
   if (!running) return undefined;
-  const { lock, log, tracker } = running;
+  const { lock, log, ledger } = running;
 
   log.info({ cause }, 'run started');
   const finished = (outcome: string, details: object): void => {
@@ -50,18 +50,18 @@ export async function run(runtime: Runtime, order: Order): Promise<Answer | unde
       { cause, outcome, durationMs, ...details },
       'run finished',
     );
-    runtime.metrics.runFinished(watch, {
+    instance.metrics.runFinished(watch, {
       outcome,
       cause: decision.cause?.type ?? 'event',
       seconds: durationMs / 1000,
     });
   };
   try {
-    let result = (await prepare(running)) ?? (await execute(runtime, running, shutdown));
+    let result = (await prepare(running)) ?? (await execute(instance, running, shutdown));
     lock.check();
     if (result.failure && shutdown.aborted) {
       if (!lock.record.interruptions) {
-        await lock.release(interrupted(lock.record, Date.now(), tracker.children(false)));
+        await lock.release(interrupted(lock.record, Date.now(), ledger.children(false)));
         finished('interrupted', {});
         return {
           status: 503,
@@ -70,7 +70,7 @@ export async function run(runtime: Runtime, order: Order): Promise<Answer | unde
       }
       result = { ...result, failure: { message: CUT_SHORT_TWICE } };
     }
-    await conclude(running, result, { owner: ownerOf(situation), cause: decision.cause, changed, startedAt });
+    await conclude(running, result, { owner: ownerOf(survey), cause: decision.cause, changed, startedAt });
     const outcome = result.failure ? 'failed' : 'succeeded';
     finished(outcome, { error: result.failure?.message, tasks: result.paths, phases: result.phases });
     return { status: 204, outcome };
@@ -80,18 +80,18 @@ export async function run(runtime: Runtime, order: Order): Promise<Answer | unde
     throw error;
   } finally {
     lock.stop();
-    await running.notices.flush();
-    if (isGone(running.writer.latest)) await runtime.runLogs.remove(identityOf(situation.resource));
+    await running.events.flush();
+    if (isGone(running.writer.latest)) await instance.runLogs.remove(identityOf(survey.resource));
   }
 }
 
 async function begin(
-  runtime: Runtime,
-  { event, situation, decision }: Order,
+  instance: Instance,
+  { event, survey, decision }: Order,
   cause: string,
   startedAt: number,
 ): Promise<Running | undefined> {
-  const { subject, resource, entry, live, kind } = situation;
+  const { subject, resource, entry, live, kind } = survey;
   const id = randomBytes(8).toString('hex');
   const identity = identityOf(resource);
   const isChange = ['new', 'changed', 'deletion', 'run-now', 'revision'].includes(decision.cause?.type ?? '');
@@ -103,9 +103,9 @@ async function begin(
     isChange,
   });
   // The entry was read before the resource and its children, so this swap also proves that no run came in between.
-  const lock = await HeldLock.take(runtime.store, entry, record, `${hostname()}/${id}`);
+  const lock = await HeldLock.take(instance.store, entry, record, `${hostname()}/${id}`);
   if (!lock) return undefined;
-  const log = runtime.log.child({
+  const log = instance.log.child({
     run: id,
     kind: identity.kind,
     namespace: identity.namespace,
@@ -113,21 +113,21 @@ async function begin(
   });
   return {
     id,
-    situation,
+    survey,
     finalizing: decision.action === 'finalize',
     eventKey: eventKey(event),
     lock,
     log,
-    writer: new ResourceWriter(new Kube(fenced(runtime.connection.transport, lock).send), kind, resource),
-    tracker: new Tracker(ownerOf(situation), situation.judged, situation.inputKinds, situation),
-    notices: new Notices(runtime, resource, log),
+    writer: new ResourceWriter(new Kube(fenced(instance.connection.transport, lock).send), kind, resource),
+    ledger: new Ledger(ownerOf(survey), survey.judged, survey.inputKinds, survey),
+    events: new KubernetesEvents(instance, resource, log),
   };
 }
 
 /** Adds the finalizer and marks the resource running. A result, where the playbook must not start. */
-async function prepare(running: Running): Promise<JobResult | undefined> {
-  const { situation, writer, finalizing } = running;
-  const { resource, subject, kind } = situation;
+async function prepare(running: Running): Promise<RunOutcome | undefined> {
+  const { survey, writer, finalizing } = running;
+  const { resource, subject, kind } = survey;
   const { finalizer } = subject.watch;
   try {
     if (finalizer && !finalizing) await writer.addFinalizer(finalizer.name);
@@ -137,7 +137,7 @@ async function prepare(running: Running): Promise<JobResult | undefined> {
       `The finalizer cannot be added: ${error.message}. The operator needs the right to update ${kind.plural}.`,
     );
   }
-  await setConditions(running, { phase: 'running', sameGeneration: isSameGeneration(situation) });
+  await setConditions(running, { phase: 'running', sameGeneration: isSameGeneration(survey) });
   // It went, or began to before it had our finalizer: nothing would clear away what the playbook made now.
   const { deletionTimestamp, finalizers = [] } = writer.latest?.metadata ?? {};
   if (!writer.latest || (deletionTimestamp && finalizer && !finalizers.includes(finalizer.name)))
@@ -146,7 +146,7 @@ async function prepare(running: Running): Promise<JobResult | undefined> {
   return mistake === undefined ? undefined : failedResult(mistake);
 }
 
-function isSameGeneration({ resource, entry, live }: Situation): boolean {
+function isSameGeneration({ resource, entry, live }: Survey): boolean {
   const observed = conditionsOf(resource).find(
     (condition) => condition?.type === 'Successful',
   )?.observedGeneration;
@@ -156,7 +156,7 @@ function isSameGeneration({ resource, entry, live }: Situation): boolean {
   return record?.uid === live.resource.uid && differingParts(record.parts, live.resource.parts).length === 0;
 }
 
-function changedObject({ resource, children }: Situation, cause: Cause | undefined): KubeObject | undefined {
+function changedObject({ resource, children }: Survey, cause: Cause | undefined): KubeObject | undefined {
   const live = cause?.type === 'child' ? children.find(({ child }) => child === cause.child)?.live : resource;
   return typeof live === 'object' ? live : undefined;
 }

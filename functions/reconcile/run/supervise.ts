@@ -2,26 +2,30 @@ import { readFile } from 'node:fs/promises';
 import { MAX_LOGS } from '../../../shared/contract/annotations.js';
 import { identityOf, type KubeObject } from '../../../shared/kube/objects.js';
 import { formatDuration } from '../../../shared/watches/duration.js';
-import type { JobResult } from '../ansible/process/invocation.js';
-import { Redactor } from '../logs/masker.js';
+import type { RunOutcome } from '../ansible/process/invocation.js';
+import { Masker } from '../logs/masker.js';
 import { refusedFields, templatedFields } from '../ansible/variables.js';
 import type { Running } from './conclude.js';
 import { fenced } from './lock.js';
 import { countIn, play } from './through-proxy.js';
-import type { Runtime } from './instance.js';
-import type { Situation } from '../survey.js';
+import type { Instance } from './instance.js';
+import type { Survey } from '../survey.js';
 
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** Plays the playbook, with its log kept, until it ends or a time-out, a lost lock or a shutdown ends it. */
-export async function execute(runtime: Runtime, running: Running, shutdown: AbortSignal): Promise<JobResult> {
-  const { id, situation, lock, notices, log } = running;
-  const { subject, resource } = situation;
-  const warn = notices.warnOnce.bind(notices);
-  warnOfSpec(situation, warn);
-  const redactor = new Redactor();
+export async function execute(
+  instance: Instance,
+  running: Running,
+  shutdown: AbortSignal,
+): Promise<RunOutcome> {
+  const { id, survey, lock, events, log } = running;
+  const { subject, resource } = survey;
+  const warn = events.warnOnce.bind(events);
+  warnOfSpec(survey, warn);
+  const masker = new Masker();
   const keep = countIn(resource, MAX_LOGS, { warn }) ?? subject.watch.maxRunnerArtifacts;
-  const output = runtime.runLogs.open(identityOf(resource), id, keep, redactor);
+  const output = instance.runLogs.open(identityOf(resource), id, keep, masker);
 
   // Not AbortSignal.any: on Node 20 it leaves something behind on the long-lived signal for every run.
   const abort = new AbortController();
@@ -38,15 +42,15 @@ export async function execute(runtime: Runtime, running: Running, shutdown: Abor
     const result = await play(
       {
         ...running,
-        ...situation,
+        ...survey,
         resource: withOurWrites(resource, running.writer.latest),
-        engine: runtime.engine,
-        options: runtime.options,
-        upstream: fenced(runtime.connection.transport, lock),
-        redactor,
+        engine: instance.engine,
+        options: instance.options,
+        upstream: fenced(instance.connection.transport, lock),
+        masker,
         warn,
         onOutput: (chunk) => output.write(chunk),
-        recordMetric: (body) => runtime.metrics.recordUserMetric(body),
+        recordMetric: (body) => instance.metrics.recordUserMetric(body),
       },
       abort.signal,
     );
@@ -59,7 +63,7 @@ export async function execute(runtime: Runtime, running: Running, shutdown: Abor
     clearTimeout(timer);
     await output.close();
     log.debug({ path: output.path }, 'run log');
-    if (runtime.options.debugLogs)
+    if (instance.options.debugLogs)
       log.info({ output: await readFile(output.path, 'utf8').catch(() => '') }, 'ansible output');
   }
 }
@@ -71,7 +75,7 @@ function withOurWrites(resource: KubeObject, latest: KubeObject | undefined): Ku
 }
 
 function warnOfSpec(
-  { subject: { watch }, resource }: Situation,
+  { subject: { watch }, resource }: Survey,
   warn: (reason: string, message: string) => void,
 ): void {
   const templated = watch.markUnsafe ? templatedFields(resource) : [];

@@ -3,27 +3,27 @@ import { VERBOSITY } from '../../../shared/contract/annotations.js';
 import { UserError } from '../../../shared/errors.js';
 import { describe, identityOf, type KubeObject } from '../../../shared/kube/objects.js';
 import type { Transport } from '../../../shared/kube/transport.js';
-import type { Engine, JobResult } from '../ansible/process/invocation.js';
-import type { Redactor } from '../logs/masker.js';
+import type { Engine, RunOutcome } from '../ansible/process/invocation.js';
+import type { Masker } from '../logs/masker.js';
 import { inventoryPathFor, variablesFor } from '../ansible/variables.js';
 import type { Observer } from '../proxy/context.js';
 import { startProxy } from '../proxy/listener.js';
 import { otherOwner, type Owner } from '../proxy/ownership.js';
 import type { RunOptions } from './instance.js';
-import type { Situation } from '../survey.js';
+import type { Survey } from '../survey.js';
 import { taskLogger } from '../logs/task-log.js';
-import type { Tracker } from '../children/ledger.js';
+import type { Ledger } from '../children/ledger.js';
 
-export interface Play extends Pick<Situation, 'kind' | 'resource'> {
-  subject: Pick<Situation['subject'], 'watch' | 'verbosity'>;
+export interface Play extends Pick<Survey, 'kind' | 'resource'> {
+  subject: Pick<Survey['subject'], 'watch' | 'verbosity'>;
   id: string;
   finalizing: boolean;
   engine: Engine;
   options: RunOptions;
   /** What the run's proxy sends to. */
   upstream: Pick<Transport, 'send' | 'upgrade'>;
-  redactor: Redactor;
-  tracker?: Tracker;
+  masker: Masker;
+  ledger?: Ledger;
   skipWaits?: boolean;
   log: Logger;
   warn(reason: string, message: string): void;
@@ -31,21 +31,21 @@ export interface Play extends Pick<Situation, 'kind' | 'resource'> {
   recordMetric(body: unknown): void;
 }
 
-export function ownerOf({ kind, resource }: Pick<Situation, 'kind' | 'resource'>): Owner {
+export function ownerOf({ kind, resource }: Pick<Survey, 'kind' | 'resource'>): Owner {
   return { ...identityOf(resource), uid: resource.metadata.uid, plural: kind.plural };
 }
 
-export function emptyResult(): JobResult {
+export function emptyResult(): RunOutcome {
   return { stats: { ok: 0, changed: 0, skipped: 0, failures: 0 }, paths: { fast: 0, stock: 0 }, phases: {} };
 }
 
-export function failedResult(message: string): JobResult {
+export function failedResult(message: string): RunOutcome {
   return { ...emptyResult(), failure: { message } };
 }
 
 /** Starts the proxy, then Ansible, and ends both. No secret that the proxy saw is in the result. */
-export async function play(plan: Play, signal: AbortSignal): Promise<JobResult> {
-  const { subject, resource, options, redactor, upstream } = plan;
+export async function play(plan: Play, signal: AbortSignal): Promise<RunOutcome> {
+  const { subject, resource, options, masker, upstream } = plan;
   const { watch } = subject;
   const owner = ownerOf(plan);
   const { serviceAccount, exposeCredential } = watch.soloist;
@@ -63,8 +63,8 @@ export async function play(plan: Play, signal: AbortSignal): Promise<JobResult> 
     observer: observerFor(plan, owner),
     recordMetric: (body) => plan.recordMetric(body),
   });
-  redactor.add(proxy.credential);
-  redactor.learn(resource);
+  masker.add(proxy.credential);
+  masker.learn(resource);
   try {
     const job = {
       id: plan.id,
@@ -77,15 +77,15 @@ export async function play(plan: Play, signal: AbortSignal): Promise<JobResult> 
       exposeCredential,
       metricsUrl: proxy.metricsUrl,
       skipWaits: plan.skipWaits,
-      onTask: taskLogger(plan.log, options.logEvents, redactor),
+      onTask: taskLogger(plan.log, options.logEvents, masker),
       onOutput: (chunk: Buffer) => plan.onOutput(chunk),
     };
     const { failure, ...result } = await plan.engine.run(job, signal);
     return {
       ...result,
       failure: failure && {
-        message: redactor.text(failure.message),
-        task: failure.task && redactor.text(failure.task),
+        message: masker.text(failure.message),
+        task: failure.task && masker.text(failure.task),
       },
     };
   } catch (error) {
@@ -114,14 +114,14 @@ export function countIn(
 }
 
 function observerFor(plan: Play, owner: Owner): Observer {
-  const { tracker, redactor } = plan;
+  const { ledger, masker } = plan;
   return {
-    passed: (body) => redactor.learn(body),
-    shown: (address, object) => tracker?.shown(address, object),
-    notFound: (address) => tracker?.notFound(address),
-    deleted: (address) => tracker?.deleted(address),
+    passed: (body) => masker.learn(body),
+    shown: (address, object) => ledger?.shown(address, object),
+    notFound: (address) => ledger?.notFound(address),
+    deleted: (address) => ledger?.deleted(address),
     wrote(write) {
-      tracker?.wrote(write);
+      ledger?.wrote(write);
       const { after, before = after } = write;
       const other = after.metadata.uid === owner.uid ? undefined : otherOwner(owner, before.metadata);
       if (other === undefined) return;

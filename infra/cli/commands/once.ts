@@ -4,7 +4,7 @@ import { decodeEvent, MAX_EVENT_BYTES, type Message } from '../../../shared/cont
 import { messageOf, UserError } from '../../../shared/errors.js';
 import { readSetting } from '../../operator/assemble.js';
 import type { OperatorFlags } from '../flags.js';
-import { withInstance } from '../../operator/function.js';
+import { withFunction } from '../../operator/function.js';
 import { stopSignal } from '../../operator/signals.js';
 
 /** A failed playbook is a concluded event, which the source retries; so it exits 0, and the Job is not retried too. */
@@ -14,7 +14,7 @@ export async function once(flags: OperatorFlags): Promise<number> {
   decodeEvent(message);
   const setting = await readSetting(flags, 'function');
   const stop = stopSignal(setting.log);
-  return withInstance(
+  return withFunction(
     setting,
     () => 1,
     async ({ reconciler }) => {

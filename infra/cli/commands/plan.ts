@@ -1,5 +1,5 @@
-import { Redactor } from '../../../functions/reconcile/logs/masker.js';
-import type { JobResult } from '../../../functions/reconcile/ansible/process/invocation.js';
+import { Masker } from '../../../functions/reconcile/logs/masker.js';
+import type { RunOutcome } from '../../../functions/reconcile/ansible/process/invocation.js';
 import { Planner } from '../../../functions/reconcile/plan/planner.js';
 import { play } from '../../../functions/reconcile/run/through-proxy.js';
 import { UserError } from '../../../shared/errors.js';
@@ -44,7 +44,7 @@ export async function plan(words: string[], flags: PlanFlags): Promise<number> {
   const planner = new Planner(connection.transport.send);
   // The edit itself is the user's, and no part of the plan.
   planner.overlay.assume({ ...kind, ...identityOf(resource) }, resource);
-  const redactor = new Redactor();
+  const masker = new Masker();
   const abort = new AbortController();
   void stopSignal(log).then(() => abort.abort());
   const engine = await engineFor({ ...configuration, watches: [watch] }, flags, connection.secretPaths, log);
@@ -58,7 +58,7 @@ export async function plan(words: string[], flags: PlanFlags): Promise<number> {
       engine,
       options: configuration.runOptions,
       upstream: planner,
-      redactor,
+      masker,
       skipWaits: true,
       log,
       warn: (_reason, message) => note(`warning: ${printable(message)}`),
@@ -68,7 +68,7 @@ export async function plan(words: string[], flags: PlanFlags): Promise<number> {
     abort.signal,
   ).finally(() => engine.close());
 
-  const changes = changesOf(planner.overlay.all(), (text) => redactor.text(text));
+  const changes = changesOf(planner.overlay.all(), (text) => masker.text(text));
   if (flags.output === 'json')
     printJson({ resource: identityOf(resource), finalizer: finalizing, changes, failure: result.failure });
   else process.stdout.write(diffText(changes, result));
@@ -88,7 +88,7 @@ function isFinalizing({ watch, resource }: PlanSubject): boolean {
   );
 }
 
-function diffText(changes: Change[], { failure }: JobResult): string {
+function diffText(changes: Change[], { failure }: RunOutcome): string {
   if (changes.length === 0) return failure ? '' : 'No changes.\n';
   const blocks = changes.map((change) => {
     const lines = change.diff.split('\n').map((line) => paint(LINE_COLOURS[line.charAt(0)], printable(line)));

@@ -4,7 +4,7 @@ import { readSetting } from '../../operator/assemble.js';
 import { settingFor } from '../../operator/configuration.js';
 import { serveEndpoints } from '../../operator/endpoints.js';
 import { positiveInteger, type OperatorFlags } from '../flags.js';
-import { withInstance } from '../../operator/function.js';
+import { withFunction } from '../../operator/function.js';
 import { lead } from '../../operator/lead.js';
 import { timeLeftInPod } from '../../operator/pod-deadline.js';
 import { serveUserMetrics } from '../../operator/probes.js';
@@ -21,18 +21,18 @@ export async function run(flags: OperatorFlags): Promise<number> {
     flags.maxConcurrentReconciles ??
     availableParallelism();
 
-  return withInstance(setting, concurrencyOf, async ({ runtime, reconciler }) => {
+  return withFunction(setting, concurrencyOf, async ({ instance, reconciler }) => {
     let ready = false;
-    const ports = await serveEndpoints(setting, runtime.metrics, () => ready && !reconciler.draining);
-    await serveUserMetrics(runtime.metrics, log);
+    const ports = await serveEndpoints(setting, instance.metrics, () => ready && !reconciler.draining);
+    await serveUserMetrics(instance.metrics, log);
     const leading = await lead(setting, {
-      ...runtime,
+      ...instance,
       async deliver(_subject, message) {
         const answer = await reconciler.handle(message);
-        runtime.metrics.answered(answer.status, answer.status === 204 ? answer.outcome : undefined);
+        instance.metrics.answered(answer.status, answer.status === 204 ? answer.outcome : undefined);
         return answer;
       },
-      onGone: (resource) => void runtime.runLogs.remove(resource),
+      onGone: (resource) => void instance.runLogs.remove(resource),
       sinkLogsRefusals: true,
     });
     void leading.ready.then(() => {

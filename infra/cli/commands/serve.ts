@@ -5,7 +5,7 @@ import type { Watch } from '../../../shared/watches/watch.js';
 import { readSetting } from '../../operator/assemble.js';
 import { serveEndpoints } from '../../operator/endpoints.js';
 import type { OperatorFlags } from '../flags.js';
-import { withInstance } from '../../operator/function.js';
+import { withFunction } from '../../operator/function.js';
 import { listen } from '../../operator/listen.js';
 import { passOnTo } from '../../operator/pass-on.js';
 import { portIn } from '../../operator/port.js';
@@ -30,8 +30,8 @@ export async function serve(flags: ServeFlags): Promise<number> {
   // Loaded while Ansible is.
   const http = sleep(50).then(() => import('../../../functions/reconcile/http.js'));
 
-  return withInstance(setting, concurrencyOf, async ({ runtime, reconciler }) => {
-    const { metrics } = runtime;
+  return withFunction(setting, concurrencyOf, async ({ instance, reconciler }) => {
+    const { metrics } = instance;
     const server = (await http).functionServer({
       reconciler,
       metrics,
@@ -42,7 +42,7 @@ export async function serve(flags: ServeFlags): Promise<number> {
     await serveUserMetrics(metrics, log);
     log.info({ port: await listen(server, flags.host, wantedPort, 'PORT'), ...ports }, 'ready');
     const sweeping = new AbortController();
-    sweepLogs(runtime, sweeping.signal);
+    sweepLogs(instance, sweeping.signal);
     await stop;
     sweeping.abort();
     // It goes on listening, so that new events get their 503.

@@ -1,8 +1,8 @@
 import { constants } from 'node:os';
 import { z } from 'zod';
 import { messageOf } from '../../../../shared/errors.js';
-import type { Child } from './fork-server.js';
-import type { Job, JobResult, TaskEvent } from './invocation.js';
+import type { Forked } from './fork-server.js';
+import type { Invocation, RunOutcome, TaskEvent } from './invocation.js';
 import { onMessages } from './lines.js';
 
 const endSchema = z.object({
@@ -36,7 +36,7 @@ export interface Transcript {
   end?: z.infer<typeof endSchema>;
   exit?: number;
   lastEvent?: TaskEvent;
-  counted: JobResult['stats'];
+  counted: RunOutcome['stats'];
   /** The end of what Ansible printed before its first task: the only trace of a wrong argument. */
   preamble: string;
   /** Set when the run wrote the shared inventory file: how many folders it made above it. */
@@ -47,43 +47,43 @@ export function emptyTranscript(): Transcript {
   return { counted: { ok: 0, changed: 0, skipped: 0, failures: 0 }, preamble: '' };
 }
 
-/** Hands the job to the child, and listens until all of its processes have ended. */
+/** Hands the invocation to the forked process, and listens until all of its processes have ended. */
 export async function converse(
-  child: Child,
-  job: Job,
+  forked: Forked,
+  invocation: Invocation,
   extra: object,
   signal: AbortSignal,
 ): Promise<Transcript> {
   const heard = emptyTranscript();
-  onMessages(child.events, messageSchema, (message) => {
+  onMessages(forked.events, messageSchema, (message) => {
     if (message.type === 'end') heard.end = message;
     else if (message.type === 'published') heard.publishedFolders = message.folders;
     else {
       count(heard.counted, message.event);
       heard.lastEvent = message.event;
-      job.onTask(message.event);
+      invocation.onTask(message.event);
     }
   });
-  child.output.on('data', (chunk: Buffer) => {
+  forked.output.on('data', (chunk: Buffer) => {
     if (!heard.lastEvent) heard.preamble = (heard.preamble + chunk.toString()).slice(-32_768);
-    job.onOutput(chunk);
+    invocation.onOutput(chunk);
   });
-  const stop = (): void => void child.control.end();
+  const stop = (): void => void forked.control.end();
   signal.addEventListener('abort', stop);
   if (signal.aborted) stop();
-  else child.events.write(`${JSON.stringify({ ...job, ...extra })}\n`);
-  heard.exit = await child.ended;
+  else forked.events.write(`${JSON.stringify({ ...invocation, ...extra })}\n`);
+  heard.exit = await forked.ended;
   signal.removeEventListener('abort', stop);
   return heard;
 }
 
-function count(stats: JobResult['stats'], { status }: TaskEvent): void {
+function count(stats: RunOutcome['stats'], { status }: TaskEvent): void {
   if (status === 'ok' || status === 'changed' || status === 'ignored') stats.ok++;
   if (status === 'changed' || status === 'skipped') stats[status]++;
   if (status === 'failed' || status === 'unreachable') stats.failures++;
 }
 
-export function resultOf(heard: Transcript, signal: AbortSignal): JobResult {
+export function resultOf(heard: Transcript, signal: AbortSignal): RunOutcome {
   const { stats = heard.counted, paths = { fast: 0, stock: 0 }, phases = {}, requeueAfter } = heard.end ?? {};
   const failure = heard.end ? reportedFailure(heard.end, heard.preamble) : interruption(heard, signal);
   return {
@@ -98,13 +98,13 @@ export function resultOf(heard: Transcript, signal: AbortSignal): JobResult {
 function reportedFailure(
   { code, failure }: z.infer<typeof endSchema>,
   preamble: string,
-): JobResult['failure'] {
+): RunOutcome['failure'] {
   if (failure ?? code === 0) return failure;
   const complaint = /^.*\berror\b.*$/im.exec(preamble)?.[0].slice(0, 1000);
   return { message: `Ansible exited with status ${code}${complaint ? `: ${complaint}` : ''}` };
 }
 
-function interruption({ exit, lastEvent }: Transcript, signal: AbortSignal): JobResult['failure'] {
+function interruption({ exit, lastEvent }: Transcript, signal: AbortSignal): RunOutcome['failure'] {
   const name = Object.entries(constants.signals).find(([, number]) => -number === exit)?.[0];
   let what = name ? `Ansible was killed by ${name}` : 'Ansible ended unexpectedly';
   if (signal.aborted) what = `The run was stopped (${messageOf(signal.reason)})`;

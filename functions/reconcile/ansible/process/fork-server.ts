@@ -20,19 +20,22 @@ const controlSchema = z.object({
 
 type Sockets = Record<z.infer<typeof helloSchema>['role'], Socket>;
 
-/** A forked, isolated process that waits for its one job. Ending `control` ends all of its processes. */
-export interface Child extends Sockets {
+/** A forked, isolated process that waits for its one invocation. Ending `control` ends all of its processes. */
+export interface Forked extends Sockets {
   /** Once every process has ended: the runner's exit code, or minus its signal, if known. */
   ended: Promise<number | undefined>;
 }
 
 interface Awaited {
   sockets: Partial<Sockets>;
-  resolve: (child: Child) => void;
+  resolve: (forked: Forked) => void;
   reject: (error: Error) => void;
 }
 
-/** Gets children from a warm parent, which it replaces when it dies. They connect back, so no job passes through it. */
+/**
+ * Has the warm parent fork processes, and replaces the parent when it dies. Each process connects back to us, so no
+ * invocation passes through the parent.
+ */
 export class ForkServer {
   private readonly server = createServer((socket) => this.admit(socket));
   private readonly awaited = new Map<string, Awaited>();
@@ -53,7 +56,7 @@ export class ForkServer {
     return this.livingParent().ready;
   }
 
-  async fork(mechanism: Mechanism): Promise<Child> {
+  async fork(mechanism: Mechanism): Promise<Forked> {
     const parent = this.livingParent();
     await parent.ready;
     // The parent may have died without our having heard of it yet.
@@ -84,12 +87,12 @@ export class ForkServer {
     return this.parent;
   }
 
-  private async forkFrom(parent: WarmParent, mechanism: Mechanism): Promise<Child> {
+  private async forkFrom(parent: WarmParent, mechanism: Mechanism): Promise<Forked> {
     const ticket = randomBytes(16).toString('hex');
     const sockets: Partial<Sockets> = {};
     let timer: NodeJS.Timeout | undefined;
     try {
-      return await new Promise<Child>((resolve, reject) => {
+      return await new Promise<Forked>((resolve, reject) => {
         this.awaited.set(ticket, { sockets, resolve, reject });
         timer = setTimeout(() => reject(new Error('the forked process did not answer')), FORK_DEADLINE_MS);
         parent.fork({ ticket, ...mechanism });

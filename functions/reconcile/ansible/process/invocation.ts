@@ -27,7 +27,7 @@ export interface TaskEvent {
   message?: string;
 }
 
-export interface Job {
+export interface Invocation {
   id: string;
   target: Target;
   /** Later layers win, key by key. */
@@ -49,7 +49,7 @@ export interface Job {
   onOutput(chunk: Buffer): void;
 }
 
-export interface JobResult {
+export interface RunOutcome {
   /** Absent when the run succeeded. The message names the task and its file, where there is one. */
   failure?: { message: string; task?: string };
   stats: { ok: number; changed: number; skipped: number; failures: number };
@@ -67,6 +67,6 @@ export interface Engine {
   /** This instance's own folder: hidden from runs, and removed by `close`. */
   readonly workDir: string;
   /** Never rejects. Resolves once every process of the run has ended, which `signal` forces. */
-  run(job: Job, signal: AbortSignal): Promise<JobResult>;
+  run(invocation: Invocation, signal: AbortSignal): Promise<RunOutcome>;
   close(): Promise<void>;
 }

@@ -4,29 +4,29 @@ import { messageOf } from '../../../../shared/errors.js';
 import type { Isolator } from '../../isolation/isolator.js';
 import type { Level } from '../../isolation/level.js';
 import { converse, emptyTranscript, resultOf } from './conversation.js';
-import type { Child, ForkServer } from './fork-server.js';
-import type { Job, JobResult } from './invocation.js';
+import type { Forked, ForkServer } from './fork-server.js';
+import type { Invocation, RunOutcome } from './invocation.js';
 
-/** Gives each job a child that was forked ahead of it, and clears up afterwards. */
-export class Runs {
-  private spare: Promise<Child | undefined>;
-  private readonly unfinished = new Map<AbortController, Promise<JobResult>>();
+/** Gives each invocation a process that was forked ahead of it, and clears up afterwards. */
+export class ProcessPool {
+  private spare: Promise<Forked | undefined>;
+  private readonly unfinished = new Map<AbortController, Promise<RunOutcome>>();
   private closed = false;
 
   constructor(
     private readonly forks: ForkServer,
-    private readonly level: Level<Child>,
+    private readonly level: Level<Forked>,
     private readonly isolator: Isolator,
   ) {
-    this.spare = Promise.resolve(level.child);
+    this.spare = Promise.resolve(level.forked);
   }
 
-  async run(job: Job, signal: AbortSignal): Promise<JobResult> {
+  async run(invocation: Invocation, signal: AbortSignal): Promise<RunOutcome> {
     const stopper = new AbortController();
     const stop = (): void => stopper.abort(signal.reason);
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
-    const result = this.execute(job, stopper.signal).catch((error: unknown) => ({
+    const result = this.execute(invocation, stopper.signal).catch((error: unknown) => ({
       ...resultOf(emptyTranscript(), signal),
       failure: { message: `Could not start Ansible: ${messageOf(error)}` },
     }));
@@ -46,16 +46,16 @@ export class Runs {
     await spare?.ended;
   }
 
-  private async execute(job: Job, signal: AbortSignal): Promise<JobResult> {
+  private async execute(invocation: Invocation, signal: AbortSignal): Promise<RunOutcome> {
     if (this.closed) throw new Error('the engine is closed');
     const began = performance.now();
     let forked = began;
-    const heard = await this.isolator.enclose(job.exposeCredential, async (enclosure) => {
-      const child = await this.takeChild();
+    const heard = await this.isolator.enclose(invocation.exposeCredential, async (enclosure) => {
+      const forked = await this.takeChild();
       forked = performance.now();
-      const transcript = await converse(child, job, enclosure, signal);
+      const transcript = await converse(forked, invocation, enclosure, signal);
       if (['exclusive', 'none'].includes(this.level.mechanism.isolation))
-        await unpublish(job.inventoryPath, transcript.publishedFolders);
+        await unpublish(invocation.inventoryPath, transcript.publishedFolders);
       return transcript;
     });
     const result = resultOf(heard, signal);
@@ -64,12 +64,14 @@ export class Runs {
     return { ...result, phases: { fork: forked - began, ...result.phases, cleanup } };
   }
 
-  private async takeChild(): Promise<Child> {
+  private async takeChild(): Promise<Forked> {
     const { forks, level } = this;
     const taken = this.spare;
     this.spare = forks.fork(level.mechanism).catch(() => undefined);
-    const child = await taken;
-    return child && !child.control.destroyed && !child.events.destroyed ? child : forks.fork(level.mechanism);
+    const forked = await taken;
+    return forked && !forked.control.destroyed && !forked.events.destroyed
+      ? forked
+      : forks.fork(level.mechanism);
   }
 }
 

@@ -30,29 +30,29 @@ export class WarmParent {
     settings: object,
     onRefusal: (ticket: string, why: string) => void,
   ) {
-    const child = spawn(python.file, [...python.args, 'serve', JSON.stringify(settings)], {
+    const forked = spawn(python.file, [...python.args, 'serve', JSON.stringify(settings)], {
       ...place,
       stdio: ['pipe', 'ignore', 'pipe', 'pipe'],
       // In a session of its own, Ctrl-C does not reach the runs that are being drained.
       detached: true,
     });
-    this.process = child;
+    this.process = forked;
     let stderr = '';
-    child.stderr?.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-8192)));
-    child.stdin?.on('error', () => undefined);
+    forked.stderr?.on('data', (chunk: Buffer) => (stderr = (stderr + chunk.toString()).slice(-8192)));
+    forked.stdin?.on('error', () => undefined);
     this.exited = new Promise((resolve) => {
       const gone = (): void => {
         this.alive = false;
         resolve();
       };
-      child.once('exit', gone).once('error', gone);
+      forked.once('exit', gone).once('error', gone);
     });
     this.ready = new Promise((resolve, reject) => {
-      onMessages(child.stdio[3] as Readable, replySchema, (reply) =>
+      onMessages(forked.stdio[3] as Readable, replySchema, (reply) =>
         'ticket' in reply ? onRefusal(reply.ticket, reply.error) : resolve(reply),
       );
-      child.once('error', (error) => reject(startFailure(python.file, error.message)));
-      child.once('close', () => reject(startFailure(python.file, stderr)));
+      forked.once('error', (error) => reject(startFailure(python.file, error.message)));
+      forked.once('close', () => reject(startFailure(python.file, stderr)));
     });
   }
 

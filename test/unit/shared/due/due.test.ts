@@ -1,9 +1,9 @@
-// The table of when a run is due, through the tracker and the record as a run leaves them.
+// The table of when a run is due, through the ledger and the record as a run leaves them.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { concluded, retryDelayMs, started } from '../../../../functions/reconcile/run/next-record.js';
-import { Tracker } from '../../../../functions/reconcile/children/ledger.js';
+import { Ledger } from '../../../../functions/reconcile/children/ledger.js';
 import { describeCause } from '../../../../shared/due/cause.js';
 import { due, nextRun } from '../../../../shared/due/due.js';
 import { parseRecord } from '../../../../shared/records/record.js';
@@ -19,8 +19,8 @@ const address = ({ apiVersion, kind, metadata }: any, subresource?: string) => (
   name: metadata.name,
   subresource,
 });
-const write = (tracker: Tracker, before: any, after: any) =>
-  tracker.wrote({ address: address(after), before, after, sent: after.metadata });
+const write = (ledger: Ledger, before: any, after: any) =>
+  ledger.wrote({ address: address(after), before, after, sent: after.metadata });
 
 /** Runs once; by default the run creates `made`. Returns what is due for a later state of the world. */
 function settle({
@@ -37,9 +37,9 @@ function settle({
     kind: 'ConfigMap',
     plural: 'configmaps',
   })) as any;
-  const tracker = new Tracker(OWNER, judged, inputs, { resource, children: [] });
-  if (made) write(tracker, undefined, made);
-  during?.(tracker);
+  const ledger = new Ledger(OWNER, judged, inputs, { resource, children: [] });
+  if (made) write(ledger, undefined, made);
+  during?.(ledger);
   const begun = started(undefined, {
     resource: OWNER,
     view: viewOf(resource, judged),
@@ -51,8 +51,8 @@ function settle({
     concluded(begun, {
       now: T,
       eventKey: 'e',
-      parts: tracker.parts,
-      children: tracker.children(true),
+      parts: ledger.parts,
+      children: ledger.children(true),
       jitter: 0,
       ...end,
     }),
@@ -185,7 +185,7 @@ const TABLE: [string, Record<string, any>, Record<string, any>, string | undefin
   ['a Job ended', { made: job() }, { children: [complete] }, 'Job settings: ended'],
   [
     'a Job ended, and the run saw it',
-    { made: job(), during: (t: Tracker) => t.shown(address(complete), complete) },
+    { made: job(), during: (t: Ledger) => t.shown(address(complete), complete) },
     { children: [complete] },
     undefined,
   ],
@@ -193,38 +193,38 @@ const TABLE: [string, Record<string, any>, Record<string, any>, string | undefin
   ['children are not watched', { settings: { watchDependentResources: false } }, { children: [] }, undefined],
   [
     "the run's own change",
-    { during: (t: Tracker) => write(t, child(), changed) },
+    { during: (t: Ledger) => write(t, child(), changed) },
     { children: [changed] },
     undefined,
   ],
   [
     "the run's own deletion",
-    { during: (t: Tracker) => t.deleted(address(child())) },
+    { during: (t: Ledger) => t.deleted(address(child())) },
     { children: [] },
     undefined,
   ],
   [
     'a child that the run disowned',
-    { during: (t: Tracker) => write(t, child(), input({})) },
+    { during: (t: Ledger) => write(t, child(), input({})) },
     { children: [] },
     undefined,
   ],
   [
     "another's edit, then the run's own write",
-    { during: (t: Tracker) => write(t, changed, { ...labelled, data: changed.data }) },
+    { during: (t: Ledger) => write(t, changed, { ...labelled, data: changed.data }) },
     { children: [{ ...labelled, data: changed.data }] },
     'ConfigMap settings: data changed',
   ],
   [
     "the run's own edit of its resource",
-    { during: (t: Tracker) => write(t, widget(), edited) },
+    { during: (t: Ledger) => write(t, widget(), edited) },
     { resource: edited },
     undefined,
   ],
   [
     "a user's edit, then the run's write of the status",
     {
-      during: (t: Tracker) =>
+      during: (t: Ledger) =>
         t.wrote({ address: address(edited, 'status'), before: widget(), after: edited, sent: {} }),
     },
     { resource: edited },
@@ -250,19 +250,19 @@ const TABLE: [string, Record<string, any>, Record<string, any>, string | undefin
   ],
   [
     'an input changed',
-    { ...reads, during: (t: Tracker) => t.shown(address(child()), input({})) },
+    { ...reads, during: (t: Ledger) => t.shown(address(child()), input({})) },
     { children: [input({ a: 'b' })] },
     'ConfigMap settings: data changed',
   ],
   [
     'an input is still missing',
-    { ...reads, during: (t: Tracker) => t.notFound(address(child())) },
+    { ...reads, during: (t: Ledger) => t.notFound(address(child())) },
     {},
     undefined,
   ],
   [
     'a missing input appeared',
-    { ...reads, during: (t: Tracker) => t.notFound(address(child())) },
+    { ...reads, during: (t: Ledger) => t.notFound(address(child())) },
     { children: [input({})] },
     'ConfigMap settings: created',
   ],
@@ -285,11 +285,11 @@ test('after any writes to a child, a run is due exactly when someone else made o
       fc.array(fc.record({ own: fc.boolean(), field: fc.constantFrom('data', 'binaryData') })),
       (steps) => {
         let live = child();
-        const during = (tracker: Tracker) =>
+        const during = (ledger: Ledger) =>
           steps.forEach(({ own, field }, index) => {
             const before = live;
             live = { ...live, [field]: { step: index } };
-            if (own) write(tracker, before, live);
+            if (own) write(ledger, before, live);
           });
         const { cause } = settle({ during });
         assert.equal(
@@ -311,9 +311,9 @@ test('the record holds no content, and equal content has unequal fingerprints', 
 });
 
 test('children past the size of a Lease are left out', () => {
-  const during = (tracker: Tracker) =>
+  const during = (ledger: Ledger) =>
     Array.from({ length: 3000 }, (_, index) =>
-      write(tracker, undefined, child({ metadata: { name: `c${index}` } })),
+      write(ledger, undefined, child({ metadata: { name: `c${index}` } })),
     );
   const { text, record } = settle({ during });
   assert.ok(text.length < 256 * 1024 && record.children.length > 1000);

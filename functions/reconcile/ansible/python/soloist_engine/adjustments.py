@@ -1,4 +1,4 @@
-"""What a job asks of single tasks: an address for metrics, and no waiting. Knows ansible-core 2.17 to 2.20."""
+"""What an invocation asks of single tasks: an address for metrics, and no waiting. Knows ansible-core 2.17 to 2.20."""
 
 import itertools
 import os

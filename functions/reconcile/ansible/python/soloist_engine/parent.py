@@ -1,4 +1,4 @@
-"""The warm parent. It loads Ansible once and forks on request; no job ever passes through it."""
+"""The warm parent. It loads Ansible once and forks on request; no invocation ever passes through it."""
 
 import atexit
 import functools

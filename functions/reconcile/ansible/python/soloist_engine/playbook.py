@@ -57,21 +57,23 @@ class Ansible:
         self._count_fast = lambda: chooser.fast
         self.chores = itertools.chain(rehearsal.prepare(), shipped.Shipped([*map(_public, targets)]).prepare())
 
-    def run(self, job: dict[str, Any], files: Files, events: Channel, phases: dict[str, float]) -> dict[str, Any]:
+    def run(
+        self, invocation: dict[str, Any], files: Files, events: Channel, phases: dict[str, float]
+    ) -> dict[str, Any]:
         began = time.monotonic()
         constants.DEFAULT_LOCAL_TMP = files.local_temp
         report = Report(events)
         report.attach()
-        variables.supply(job["variables"])
-        _show_inventory_at(files.inventory, os.path.dirname(job["inventoryPath"]), job["inventoryPath"])
-        if job.get("metricsUrl") or job.get("skipWaits"):
-            adjustments.install(job.get("metricsUrl"), bool(job.get("skipWaits")))
-        if job.get("standInHome") or job.get("copies") or not account.is_known():
+        variables.supply(invocation["variables"])
+        _show_inventory_at(files.inventory, os.path.dirname(invocation["inventoryPath"]), invocation["inventoryPath"])
+        if invocation.get("metricsUrl") or invocation.get("skipWaits"):
+            adjustments.install(invocation.get("metricsUrl"), bool(invocation.get("skipWaits")))
+        if invocation.get("standInHome") or invocation.get("copies") or not account.is_known():
             _expand_tilde_to_home()
-        target = _public(job["target"])
+        target = _public(invocation["target"])
         playbook = target["path"] if target["type"] == "playbook" else _play_role(target["path"], files.project)
-        verbosity = ["-" + "v" * job["verbosity"]] if job["verbosity"] > 0 else []
-        sys.argv = [self._program, playbook, *job["args"], "-i", files.inventory, *verbosity]
+        verbosity = ["-" + "v" * invocation["verbosity"]] if invocation["verbosity"] > 0 else []
+        sys.argv = [self._program, playbook, *invocation["args"], "-i", files.inventory, *verbosity]
 
         code, error = _execute(sys.argv)
 

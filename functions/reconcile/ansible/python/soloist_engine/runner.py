@@ -1,4 +1,4 @@
-"""The process in which one job's Ansible runs. It is forked, and in its namespaces, before the job arrives."""
+"""The process in which one run's Ansible works. It is forked, and in its namespaces, before its invocation arrives."""
 
 import atexit
 import gc
@@ -14,8 +14,8 @@ from .playbook import Ansible
 
 
 def serve(settings: dict[str, Any], ansible: Ansible, events: Channel, output: Channel) -> None:
-    job = events.receive()
-    if job is None:
+    invocation = events.receive()
+    if invocation is None:
         return
     began = time.monotonic()
     for stream in (sys.stdout, sys.stderr):
@@ -23,39 +23,39 @@ def serve(settings: dict[str, Any], ansible: Ansible, events: Channel, output: C
         stream.reconfigure(line_buffering=True)  # type: ignore[union-attr]
     output.close()
     try:
-        _isolate(settings, job)
+        _isolate(settings, invocation)
         # Only now, or relative paths would lead past the run's own folders.
         os.chdir(image.public(settings["cwd"]))
-        files = workspace.prepare(job, events)
+        files = workspace.prepare(invocation, events)
     except OSError as error:
         events.send({"type": "end", "failure": {"message": f"Could not prepare the run: {error}"}})
         return
     gc.freeze()
     gc.enable()
     gc.set_threshold(50_000)
-    result = ansible.run(job, files, events, {"isolate": (time.monotonic() - began) * 1000})
+    result = ansible.run(invocation, files, events, {"isolate": (time.monotonic() - began) * 1000})
     atexit._run_exitfuncs()
     sys.stdout.flush()
     events.send({"type": "end", **result})
 
 
-def _isolate(settings: dict[str, Any], job: dict[str, Any]) -> None:
+def _isolate(settings: dict[str, Any], invocation: dict[str, Any]) -> None:
     level = settings["isolation"]
     if level == "namespaces":
-        namespaces.hide(job["hide"])
+        namespaces.hide(invocation["hide"])
         if image.has_links():
             # The view that we inherited is of the mounts outside.
             image.hold(image.SHARED)
         if not settings["ownProcesses"]:
             landlock.keep_signals_inside()
-    os.makedirs(job["folder"], mode=0o700)
-    if home := job.get("standInHome"):
+    os.makedirs(invocation["folder"], mode=0o700)
+    if home := invocation.get("standInHome"):
         os.mkdir(home["path"])
         if "of" in home:
-            landlock.mirror(home["of"], home["path"], {secret["path"] for secret in job["hide"]})
+            landlock.mirror(home["of"], home["path"], {secret["path"] for secret in invocation["hide"]})
         os.environ["HOME"] = home["path"]
-    if level == "exclusive" and job["hide"]:
-        landlock.confine(job["hide"], job["folder"])
+    if level == "exclusive" and invocation["hide"]:
+        landlock.confine(invocation["hide"], invocation["folder"])
     if level == "folders":
         targets = [image.public(target["path"]) for target in settings["targets"]]
-        folders.enter(job["copies"], job["folder"], job["hide"], targets)
+        folders.enter(invocation["copies"], invocation["folder"], invocation["hide"], targets)

@@ -27,7 +27,7 @@ def start(settings: dict[str, Any], ansible: Ansible) -> None:
         events.close()
         output.close()
         if settings["isolation"] == "folders":
-            # The runner installs its filter once it has a job. This one shows beforehand that the kernel takes it.
+            # The runner installs its own filter later. This one shows beforehand that the kernel takes it.
             with _refusal_told(control):
                 seccomp.pin(image.VIEW)
         control.send({"ready": True})

@@ -28,25 +28,25 @@ class Files:
     project: str
 
 
-def prepare(job: dict[str, Any], events: Channel) -> Files:
-    folder = job["folder"]
+def prepare(invocation: dict[str, Any], events: Channel) -> Files:
+    folder = invocation["folder"]
     for name in ("tmp", "local", "remote", "project"):
         os.mkdir(os.path.join(folder, name), 0o700)
     for variable, name in _FOLDER_OF_VARIABLE.items():
         os.environ[variable] = os.path.join(folder, name)
     tempfile.tempdir = None
-    if "copies" in job:
+    if "copies" in invocation:
         # ssh's sockets are below HOME by default, and a socket's address holds about 100 bytes.
         os.environ["ANSIBLE_SSH_CONTROL_PATH_DIR"] = os.path.join(folder, "ssh")
 
     kubeconfig = os.path.join(folder, "kubeconfig")
     with open(os.open(kubeconfig, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
-        file.write(job["kubeconfig"])
+        file.write(invocation["kubeconfig"])
     os.environ["KUBECONFIG"] = os.environ["K8S_AUTH_KUBECONFIG"] = kubeconfig
 
     inventory = os.path.join(folder, "inventory")
     _write_inventory(inventory)
-    _publish(os.path.join(inventory, "hosts"), job["inventoryPath"], events)
+    _publish(os.path.join(inventory, "hosts"), invocation["inventoryPath"], events)
     return Files(inventory, os.environ["ANSIBLE_LOCAL_TEMP"], os.path.join(folder, "project"))
 
 

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { Excerpt } from '../../../../../functions/reconcile/logs/excerpt.js';
-import { Redactor } from '../../../../../functions/reconcile/logs/masker.js';
+import { Masker } from '../../../../../functions/reconcile/logs/masker.js';
 
 const base64 = (text: string) => Buffer.from(text).toString('base64');
 
@@ -17,8 +17,8 @@ test('secrets are learnt from every kind of body, in every spelling', () => {
     { type: 'ADDED', object: { kind: 'Secret', data } },
     { kind: 'TokenRequest', status: { token: secret } },
   ]) {
-    const redactor = new Redactor();
-    redactor.learn(body);
+    const masker = new Masker();
+    masker.learn(body);
     for (const form of [
       secret,
       data.a,
@@ -26,32 +26,32 @@ test('secrets are learnt from every kind of body, in every spelling', () => {
       'p\\u00e4\\"ss\\\\wo\'rd',
       'pä"ss\\\\wo\\\'rd',
     ]) {
-      assert.equal(redactor.text(`<${form}>`), '<[redacted]>', form);
+      assert.equal(masker.text(`<${form}>`), '<[redacted]>', form);
     }
   }
 });
 
 test('lines and overlaps are masked; short values and other objects are not', () => {
-  const redactor = new Redactor();
+  const masker = new Masker();
   for (const body of [null, 'x', { kind: 'Secret' }, { kind: 'ConfigMap', data: { a: 'ordinary' } }])
-    redactor.learn(body);
-  redactor.learn({
+    masker.learn(body);
+  masker.learn({
     kind: 'Secret',
     stringData: { a: 'first line\n  second line\n', b: 'true', c: 'abcdefg', d: 'efghijk' },
   });
   assert.equal(
-    redactor.text('ordinary true: second line, abcdefghijk'),
+    masker.text('ordinary true: second line, abcdefghijk'),
     'ordinary true: [redacted], [redacted]',
   );
-  assert.equal(redactor.text(JSON.stringify('first line\n  second line')), '"[redacted]"');
+  assert.equal(masker.text(JSON.stringify('first line\n  second line')), '"[redacted]"');
 });
 
 test('huge Secrets do not push a password out', () => {
-  const redactor = new Redactor();
-  redactor.learn({ kind: 'Secret', stringData: { a: 'hunter-two' } });
+  const masker = new Masker();
+  masker.learn({ kind: 'Secret', stringData: { a: 'hunter-two' } });
   const big = Array.from({ length: 300_000 }, (_, at) => at).join(',');
-  redactor.learn({ kind: 'Secret', stringData: { big } });
-  assert.equal(redactor.text('a hunter-two'), 'a [redacted]');
+  masker.learn({ kind: 'Secret', stringData: { big } });
+  assert.equal(masker.text('a hunter-two'), 'a [redacted]');
 });
 
 test('no part of a secret shows, wherever chunks end and the excerpt is cut', () => {
@@ -63,13 +63,13 @@ test('no part of a secret shows, wherever chunks end and the excerpt is cut', ()
   ] as const;
   const property = fc.property(...sizes, fc.boolean(), (length, gap, step, repeats, complete) => {
     const secret = Array.from({ length }, (_, at) => 'QÄ€Z'[Math.floor(Math.sqrt(at * 997)) % 4]).join('');
-    const redactor = new Redactor();
-    redactor.add(secret);
+    const masker = new Masker();
+    masker.add(secret);
     const all = Buffer.from(`${secret}${'.'.repeat(gap)}`.repeat(repeats));
     const output = complete ? all : all.subarray(0, all.length - step);
     const excerpt = new Excerpt(2000);
     for (let at = 0; at < output.length; at += step) excerpt.write(output.subarray(at, at + step));
-    assert.doesNotMatch(excerpt.render(redactor, complete), /[QÄ€Z]/);
+    assert.doesNotMatch(excerpt.render(masker, complete), /[QÄ€Z]/);
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });

@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { test } from 'node:test';
-import { Redactor } from '../../../../../functions/reconcile/logs/masker.js';
+import { Masker } from '../../../../../functions/reconcile/logs/masker.js';
 import { RunLogs } from '../../../../../functions/reconcile/logs/run-logs.js';
 import { eventually } from '../../../../harness/eventually.js';
 import { scratch } from '../../../scratch.js';
@@ -12,7 +12,7 @@ const widget = (name: string) => ({ apiVersion: 'a.b/v1', kind: 'Widget', namesp
 async function runs(logs: RunLogs, names: string[], keep: number, text = 'ok\n'): Promise<string[]> {
   const paths = [];
   for (const name of names) {
-    const log = logs.open(widget(name), `run-${paths.length}`, keep, new Redactor());
+    const log = logs.open(widget(name), `run-${paths.length}`, keep, new Masker());
     log.write(Buffer.from(text));
     await log.close();
     paths.push(log.path);
@@ -21,17 +21,17 @@ async function runs(logs: RunLogs, names: string[], keep: number, text = 'ok\n')
 }
 
 test('a log can be read during its run, and loses a secret that is learnt later', async (t) => {
-  const redactor = new Redactor();
-  const log = new RunLogs(scratch(t)).open(widget('w'), 'r', 1, redactor);
+  const masker = new Masker();
+  const log = new RunLogs(scratch(t)).open(widget('w'), 'r', 1, masker);
   for (const byte of Buffer.from('größe hunter-two\n')) log.write(Buffer.from([byte]));
   await eventually(() => existsSync(log.path));
-  redactor.add('hunter-two');
+  masker.add('hunter-two');
   await log.close();
   assert.equal(readFileSync(log.path, 'utf8'), 'größe [redacted]\n');
 });
 
 test('a gigabyte without a newline leaves its head and its tail', async (t) => {
-  const log = new RunLogs(scratch(t), { maxRunBytes: 10_000 }).open(widget('w'), 'r', 1, new Redactor());
+  const log = new RunLogs(scratch(t), { maxRunBytes: 10_000 }).open(widget('w'), 'r', 1, new Masker());
   const chunk = Buffer.alloc(64 * 1024, 'x');
   log.write(Buffer.from('head'));
   for (let count = 0; count < 16 * 1024; count += 1) log.write(chunk);
@@ -68,7 +68,7 @@ test('any name gets a folder of its own, and a removed one stays removed', async
   const names = ['a'.repeat(253), `${'a'.repeat(252)}b`, '../up', 'system:ü'];
   const paths = await runs(logs, names, 1);
   assert.ok(paths.every((path) => existsSync(path) && dirname(dirname(path)) === dir));
-  const open = logs.open(widget(names[0]), 'r', 1, new Redactor());
+  const open = logs.open(widget(names[0]), 'r', 1, new Masker());
   await logs.remove(widget(names[0]));
   await open.close();
   assert.equal(readdirSync(dir).length, 3);

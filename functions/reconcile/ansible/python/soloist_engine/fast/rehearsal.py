@@ -1,4 +1,4 @@
-"""Does in the warm parent what every run would begin with, whatever its job. Knows ansible-core 2.17 to 2.20."""
+"""Does in the warm parent what every run would begin with, whatever its invocation. Knows ansible-core 2.17 to 2.20."""
 
 import contextlib
 from collections.abc import Iterator
