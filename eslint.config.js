@@ -1,36 +1,9 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
-import { relative, resolve, dirname } from 'node:path';
 import typescript from 'typescript-eslint';
+import { layers } from './eslint.layers.js';
 
-/** What each part of the source may import from this repository. The first entry that holds a file applies. */
-const LAYERS = [
-  { part: 'shared/', may: ['shared/'] },
-  {
-    part: 'functions/reconcile/proxy/',
-    may: ['functions/reconcile/proxy/', 'shared/'],
-    but: 'shared/watches/',
-  },
-  { part: 'functions/reconcile/', may: ['functions/reconcile/', 'shared/'] },
-  { part: 'functions/source/', may: ['functions/source/', 'shared/'] },
-  { part: 'infra/', may: ['infra/', 'functions/', 'shared/', 'package.json'] },
-];
-
-/** Unlike `no-restricted-imports`, this resolves the path, and sees `import()` too. */
-const layers = {
-  create(context) {
-    const fromRoot = (path) => relative(import.meta.dirname, path);
-    const layer = LAYERS.find(({ part }) => fromRoot(context.filename).startsWith(part));
-    const check = ({ source }) => {
-      if (!layer || typeof source?.value !== 'string' || !source.value.startsWith('.')) return;
-      const target = fromRoot(resolve(dirname(context.filename), source.value));
-      const barred = layer.but !== undefined && target.startsWith(layer.but);
-      if (!barred && layer.may.some((part) => target.startsWith(part))) return;
-      context.report({ node: source, message: `${layer.part} may not import ${target}.` });
-    };
-    return { 'ImportDeclaration, ImportExpression, ExportAllDeclaration, ExportNamedDeclaration': check };
-  },
-};
+const USE_THE_CLOCK = 'Take a `Clock` (shared/clock.ts) as an argument, so that a test can pause it.';
 
 export default defineConfig(
   { ignores: ['dist/'] },
@@ -63,6 +36,18 @@ export default defineConfig(
             'In the build, `import()` of a CommonJS package gives only `default`: write `const { default: name } = await import(…)`.',
         },
       ],
+    },
+  },
+  {
+    files: ['{functions,shared}/**/*.{js,ts}'],
+    ignores: ['shared/clock.ts'],
+    rules: {
+      'no-restricted-globals': [
+        'error',
+        ...['setTimeout', 'setInterval', 'performance'].map((name) => ({ name, message: USE_THE_CLOCK })),
+      ],
+      'no-restricted-properties': ['error', { object: 'Date', property: 'now', message: USE_THE_CLOCK }],
+      'no-restricted-imports': ['error', { patterns: [{ group: ['node:timers*'], message: USE_THE_CLOCK }] }],
     },
   },
   // Tests reach into objects of any shape.

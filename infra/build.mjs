@@ -21,7 +21,7 @@ rmSync('dist', { recursive: true, force: true });
 const { metafile } = await bundle(
   {
     absWorkingDir: resolve(),
-    entryPoints: ['infra/cli/main.ts', 'infra/demo/main.ts'],
+    entryPoints: ['infra/cli/main.ts', 'infra/cli/framework.ts', 'infra/demo/main.ts'],
     outbase: '.',
     outdir: 'dist',
     splitting: true,

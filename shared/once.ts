@@ -1,3 +1,5 @@
+import type { Clock } from './clock.js';
+
 const REMEMBERED = 20_000;
 
 /** Keeps a warning from being repeated. It forgets the oldest, so memory is bounded. */
@@ -9,5 +11,10 @@ export class Once {
     this.seen.add(key);
     if (this.seen.size > REMEMBERED) this.seen.delete(this.seen.values().next().value as string);
     return true;
+  }
+
+  /** For a warning about something that is tried again and again. */
+  firstThisMinute(key: string, clock: Clock): boolean {
+    return this.first(`${Math.floor(clock.now() / 60_000)} ${key}`);
   }
 }

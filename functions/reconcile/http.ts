@@ -1,112 +1,53 @@
-import { randomUUID } from 'node:crypto';
+// The function as HTTP sees it: a request in, an answer out. `soloist serve` and functions-framework both call this.
 import { once } from 'node:events';
-import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
+import type { IncomingMessage, ServerResponse } from 'node:http';
 import { finished } from 'node:stream';
-import { http } from '@google-cloud/functions-framework';
-import { getTestServer } from '@google-cloud/functions-framework/testing';
-import { MAX_EVENT_BYTES, OUTCOME_HEADER, type Answer, type Message } from '../../shared/contract/event.js';
+import type { Clock } from '../../shared/clock.js';
+import { OUTCOME_HEADER, type Answer, type Message } from '../../shared/contract/event.js';
 import type { Metrics } from '../../shared/metrics/metrics.js';
 import { answerProbe } from '../../shared/metrics/routes.js';
 import type { Overflow } from './overflow.js';
 import { FULL, type Reconciler } from './reconciler.js';
 
-/** For the bodies of all requests that are still arriving. */
-const MAX_ARRIVING_BYTES = 8 * MAX_EVENT_BYTES;
-const ARRIVAL_MS = 20_000;
-const MAX_CONNECTIONS = 4096;
-const TOO_LARGE: Answer = {
+export const TOO_LARGE: Answer = {
   status: 413,
   message: 'The event is over 4 MiB. It need only name the resource.',
 };
-const CROWDED: Answer = { status: 429, message: 'Too many large events are arriving at once.' };
 
 export interface FunctionOptions {
   reconciler: Reconciler;
   metrics: Metrics;
+  clock: Clock;
   /** A run that takes longer is answered 202, and goes on. */
   requestTimeoutMs: number;
   overflow?: Overflow;
 }
 
-/**
- * The function's server, not yet listening. functions-framework would buffer 1 GB and answer bad JSON with a stack
- * trace, so the body is read here, within limits, and the framework is handed a request that has none left.
- */
-export function functionServer(options: FunctionOptions): Server {
-  const messages = new WeakMap<IncomingMessage, Message>();
-  const name = `reconcile-${randomUUID()}`;
-  http(name, async (request, response) => {
-    const message = messages.get(request) ?? { headers: request.headers, body: '' };
-    respond(options, response, await answerTo(message, response, options));
-  });
-  // The framework's only export that makes a server without also binding every interface and exiting on SIGTERM.
-  const framework = getTestServer(name);
-  const arriving = { bytes: 0 };
-
-  async function route(request: IncomingMessage, response: ServerResponse): Promise<void> {
-    const [path] = (request.url ?? '').split('?');
-    if (path !== '/') return answerProbe(path, response, options.metrics, !options.reconciler.draining);
-    if (request.method !== 'POST')
-      return respond(options, response, {
-        status: 400,
-        message: 'Not a CloudEvent: POST one to this address.',
-      });
-    const body = await readBody(request, response, arriving);
-    if (typeof body !== 'string') return respond(options, response, body);
-    messages.set(request, { headers: request.headers, body });
-    request.headers = { host: request.headers.host };
-    framework.emit('request', request, response);
-  }
-
-  const listener = (request: IncomingMessage, response: ServerResponse): void =>
-    void route(request, response).catch(() => response.destroy());
-  const server = createServer(
-    {
-      requestTimeout: ARRIVAL_MS,
-      headersTimeout: ARRIVAL_MS,
-      connectionsCheckingInterval: 2000,
-      keepAliveTimeout: 65_000,
-    },
-    listener,
-  );
-  server.maxConnections = MAX_CONNECTIONS;
-  return server.on('checkContinue', listener);
-}
-
-function readBody(
+/** `readBody` gives the request's text, or the answer with which the server refuses it. */
+export async function answerRequest(
+  options: FunctionOptions,
   request: IncomingMessage,
   response: ServerResponse,
-  arriving: { bytes: number },
-): Promise<string | Answer> {
-  if (Number(request.headers['content-length']) > MAX_EVENT_BYTES) return Promise.resolve(TOO_LARGE);
-  if (request.headers.expect) response.writeContinue();
-  const chunks: Buffer[] = [];
-  let size = 0;
-  return new Promise<string | Answer>((resolve, reject) => {
-    const take = (chunk: Buffer): void => {
-      chunks.push(chunk);
-      size += chunk.length;
-      arriving.bytes += chunk.length;
-      // An event of the usual size gets in however many large ones are dawdling.
-      const crowded = arriving.bytes > MAX_ARRIVING_BYTES && size > 16 * 1024;
-      if (size <= MAX_EVENT_BYTES && !crowded) return;
-      request.off('data', take);
-      resolve(crowded ? CROWDED : TOO_LARGE);
-    };
-    request.on('data', take).on('error', reject);
-    request.on('end', () => resolve(Buffer.concat(chunks).toString()));
-  }).finally(() => {
-    arriving.bytes -= size;
-    chunks.length = 0;
-  });
+  readBody: () => Promise<string | Answer>,
+): Promise<void> {
+  const [path] = (request.url ?? '').split('?');
+  if (path !== '/') return answerProbe(path, response, options.metrics, !options.reconciler.draining);
+  if (request.method !== 'POST')
+    return respond(options, response, {
+      status: 400,
+      message: 'Not a CloudEvent: POST one to this address.',
+    });
+  const body = await readBody();
+  if (typeof body !== 'string') return respond(options, response, body);
+  respond(options, response, await answerTo({ headers: request.headers, body }, response, options));
 }
 
 async function answerTo(
   message: Message,
   response: ServerResponse,
-  { reconciler, overflow, requestTimeoutMs }: FunctionOptions,
+  { reconciler, overflow, requestTimeoutMs, clock }: FunctionOptions,
 ): Promise<Answer> {
-  const ended = endOf(response, requestTimeoutMs);
+  const ended = endOf(response, requestTimeoutMs, clock);
   const handled = reconciler.handle(message);
   const answer = await Promise.race([handled, once(ended, 'abort').then(() => undefined)]);
   if (answer === FULL) return (await overflow?.elsewhere(message, ended)) ?? FULL;
@@ -116,11 +57,11 @@ async function answerTo(
 }
 
 /** Aborts when the request's time is up, or its sender has left. No time is no limit. */
-function endOf(response: ServerResponse, ms: number): AbortSignal {
+function endOf(response: ServerResponse, ms: number, clock: Clock): AbortSignal {
   const end = new AbortController();
-  const timer = ms > 0 ? setTimeout(() => end.abort(), Math.min(ms, 2 ** 31 - 1)) : undefined;
+  const timer = ms > 0 ? clock.after(ms, () => end.abort()) : undefined;
   finished(response, () => {
-    clearTimeout(timer);
+    timer?.cancel();
     end.abort();
   });
   return end.signal;

@@ -1,4 +1,5 @@
 import { setMaxListeners } from 'node:events';
+import { apiVersionOf } from '../../shared/kube/kinds.js';
 import {
   decodeEvent,
   type Answer,
@@ -12,7 +13,6 @@ import { hasStatus } from '../../shared/kube/client.js';
 import { describe, type Identity } from '../../shared/kube/objects.js';
 import { readWatched } from '../../shared/kube/read.js';
 import { freeAt } from '../../shared/records/store.js';
-import { apiVersionOf } from '../../shared/watches/watch.js';
 import { decide } from './decide.js';
 import { run } from './run/steps.js';
 import type { Instance } from './run/instance.js';
@@ -58,9 +58,9 @@ export class Reconciler {
   /** Refuses new events, gives the runs in hand `graceMs` to conclude, and then ends them. */
   async drain(graceMs: number): Promise<void> {
     this.draining = true;
-    const timer = setTimeout(() => this.shutdown.abort(), Math.min(graceMs, 2 ** 31 - 1));
+    const timer = this.instance.clock.after(graceMs, () => this.shutdown.abort());
     await Promise.all(this.inHand.keys());
-    clearTimeout(timer);
+    timer.cancel();
   }
 
   private refusal(subject: Subject, { data }: ReconcileEvent): Answer | undefined {
@@ -93,7 +93,7 @@ export class Reconciler {
   }
 
   private async reconcile(subject: Subject, event: ReconcileEvent): Promise<Answer> {
-    const { connection, store, namespaces, runLogs } = this.instance;
+    const { connection, store, namespaces, runLogs, clock } = this.instance;
     const kind = await connection.discovery.kind(subject.watch);
     const { apiVersion, name, namespace } = event.data;
     if (kind.namespaced && !namespace)
@@ -110,21 +110,21 @@ export class Reconciler {
     if (!isWatched(namespaces, identity.namespace)) return done('skipped');
 
     const entry = await store.read(identity);
-    if (freeAt(entry) > Date.now()) return this.busy(subject, identity);
+    if (freeAt(entry) > clock.now()) return this.busy(subject, identity);
     const resource = await readWatched(connection.kube, kind, identity);
     if (!resource) {
       await Promise.all([entry && store.remove(entry), runLogs.remove(identity)]);
       return done('gone');
     }
     const survey = await takeSurvey(this.instance, { subject, kind, resource, entry });
-    const decision = decide(event, entry?.record, survey.live, Date.now());
+    const decision = decide(event, entry?.record, survey.live, clock.now());
     if (decision.action === 'skip') return done(decision.outcome);
     if (decision.action === 'deselect') {
       if (entry?.record) await store.write(entry, { ...entry.record, deselected: true });
       return done('skipped');
     }
     return (
-      (await run(this.instance, { event, survey, decision, shutdown: this.shutdown.signal })) ??
+      (await run(this.instance, { event, survey, decision }, this.shutdown.signal)) ??
       this.busy(subject, identity)
     );
   }
@@ -135,13 +135,13 @@ export class Reconciler {
   }
 
   private unavailable({ data }: ReconcileEvent, error: unknown): Answer {
-    const { log, once } = this.instance;
+    const { log, once, clock } = this.instance;
     const message =
       messageOf(error) + (hasStatus(error, 403) ? ". Grant that right to the operator's account." : '');
     const about = { kind: data.kind, namespace: data.namespace, name: data.name };
     if (!(error instanceof UserError)) log.error({ ...about, err: error }, 'unexpected error');
     // The sender tries again and again, so one line a minute is enough.
-    else if (once.first(`${Math.floor(Date.now() / 60_000)} ${message}`)) log.error(about, message);
+    else if (once.firstThisMinute(message, clock)) log.error(about, message);
     return { status: 503, message };
   }
 }

@@ -1,3 +1,4 @@
+import type { Timer } from '../../shared/clock.js';
 import { fingerprintOf, type Fingerprint } from '../../shared/due/fingerprint.js';
 import type { Operator } from '../../shared/operator/operator.js';
 import type { Child } from '../../shared/records/record.js';
@@ -21,7 +22,7 @@ interface Subscription<T> {
   refused?: { count: number; until: number };
   dependents: Map<string, T[]>;
   abort: AbortController;
-  linger?: NodeJS.Timeout;
+  linger?: Timer;
 }
 
 /** Watches each kind of child that a record names, and tells the dependents `T` of a child when it changes. */
@@ -67,7 +68,7 @@ export class Children<T> {
     const path = this.pathFor(child);
     const subscription = this.subscriptions.get(path) ?? this.subscribe(path, child);
     const id = idOf(child.namespace, child.name);
-    clearTimeout(subscription.linger);
+    subscription.linger?.cancel();
     subscription.dependents.set(id, [...(subscription.dependents.get(id) ?? []), dependent]);
   }
 
@@ -80,8 +81,8 @@ export class Children<T> {
     if (others.length > 0) subscription.dependents.set(id, others);
     else subscription.dependents.delete(id);
     if (subscription.dependents.size > 0) return;
-    clearTimeout(subscription.linger);
-    subscription.linger = setTimeout(() => this.unsubscribe(path, subscription), LINGER_MS);
+    subscription.linger?.cancel();
+    subscription.linger = this.operator.clock.after(LINGER_MS, () => this.unsubscribe(path, subscription));
   }
 
   private subscribe(path: string, example: Child): Subscription<T> {
@@ -97,7 +98,7 @@ export class Children<T> {
   }
 
   private unsubscribe(path: string, { abort, linger }: Subscription<T>): void {
-    clearTimeout(linger);
+    linger?.cancel();
     abort.abort();
     this.subscriptions.delete(path);
   }
@@ -144,7 +145,7 @@ export class Children<T> {
       log.debug({ path }, `watch failed: ${messageOf(error)}`);
       return undefined;
     }
-    const now = Date.now();
+    const now = this.operator.clock.now();
     const count =
       subscription.refused && subscription.refused.until > now ? subscription.refused.count + 1 : 1;
     const pause = Math.min(MAX_REFUSED_PAUSE_MS, 500 * 2 ** count);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import { sleep, type Timer } from '../../shared/clock.js';
 import { messageOf } from '../../shared/errors.js';
 import { hasStatus, type Kube } from '../../shared/kube/client.js';
 import { pathOf } from '../../shared/kube/discovery.js';
@@ -33,7 +33,7 @@ export class Election {
   private readonly loop: Promise<void>;
   /** The Lease as we last wrote it, while we lead. */
   private held?: KubeObject;
-  private deadline?: NodeJS.Timeout;
+  private deadline?: Timer;
   /** Another's lease runs out by our clock, counted from when we saw it change. */
   private observed = { version: '', at: 0 };
   private problem = '';
@@ -59,7 +59,7 @@ export class Election {
     this.phase = 'resigned';
     this.pause.abort();
     await this.loop;
-    clearTimeout(this.deadline);
+    this.deadline?.cancel();
     if (!this.held) return;
     const spec = { ...(this.held.spec as LeaseSpec), holderIdentity: '', leaseDurationSeconds: 1 };
     await this.kube.call('PUT', this.path(this.options.name), { ...this.held, spec }).catch(() => undefined);
@@ -73,9 +73,7 @@ export class Election {
         this.problem = messageOf(error);
         this.options.log.warn(`Leader election: ${this.problem}`);
       });
-      await sleep(Math.min(2000, this.options.renewDeadlineMs / 3), undefined, { signal }).catch(
-        () => undefined,
-      );
+      await sleep(this.kube.clock, Math.min(2000, this.options.renewDeadlineMs / 3), signal);
     }
   }
 
@@ -95,12 +93,12 @@ export class Election {
     const { holderIdentity, leaseDurationSeconds = 0 } = (spec ?? {}) as LeaseSpec;
     const offer = metadata.annotations?.[HANDOVER];
     if (this.observed.version !== metadata.resourceVersion)
-      this.observed = { version: metadata.resourceVersion, at: performance.now() };
+      this.observed = { version: metadata.resourceVersion, at: this.kube.clock.monotonic() };
     return (
       !holderIdentity ||
       holderIdentity === this.identity ||
       (this.phase === 'standing' && offer !== undefined && offer === this.offerOf(holderIdentity)) ||
-      performance.now() - this.observed.at > leaseDurationSeconds * 1000
+      this.kube.clock.monotonic() - this.observed.at > leaseDurationSeconds * 1000
     );
   }
 
@@ -110,8 +108,8 @@ export class Election {
 
   private async write(lease: KubeObject | undefined): Promise<void> {
     const { name, leaseMs, renewDeadlineMs } = this.options;
-    const sent = performance.now();
-    const now = microTime(Date.now());
+    const sent = this.kube.clock.monotonic();
+    const now = microTime(this.kube.clock.now());
     const old = (lease?.spec ?? {}) as LeaseSpec;
     const takeover = old.holderIdentity !== this.identity && {
       acquireTime: now,
@@ -133,8 +131,10 @@ export class Election {
     const isNew = !this.held;
     this.held = written;
     this.problem = '';
-    clearTimeout(this.deadline);
-    this.deadline = setTimeout(() => this.depose(), sent + renewDeadlineMs - performance.now());
+    this.deadline?.cancel();
+    this.deadline = this.kube.clock.after(sent + renewDeadlineMs - this.kube.clock.monotonic(), () =>
+      this.depose(),
+    );
     if (isNew && this.phase === 'standing') this.options.elected();
   }
 

@@ -1,4 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../../shared/clock.js';
+import { apiVersionOf } from '../../shared/kube/kinds.js';
 import type { Operator, Subject } from '../../shared/operator/operator.js';
 import { viewOf, type ResourceView } from '../../shared/due/resource-view.js';
 import { messageOf } from '../../shared/errors.js';
@@ -7,7 +8,6 @@ import { pathOf, type ApiKind } from '../../shared/kube/discovery.js';
 import { inform } from '../../shared/kube/informer.js';
 import { identityOf, type Identity } from '../../shared/kube/objects.js';
 import { remedyFor } from '../../shared/kube/rights.js';
-import { apiVersionOf } from '../../shared/watches/watch.js';
 
 const CRD_POLL_MS = 2000;
 
@@ -33,7 +33,7 @@ export async function followResources(
   while (!kind && !signal.aborted) {
     kind = await operator.connection.discovery.kind(watch).catch((error: unknown) => {
       trouble.report(messageOf(error));
-      return sleep(CRD_POLL_MS, undefined, { signal }).catch(() => undefined);
+      return sleep(operator.clock, CRD_POLL_MS, signal).then(() => undefined);
     });
   }
   if (!kind) return;
@@ -80,16 +80,16 @@ export async function followResources(
 
 /** Says the same thing at most once in five minutes. */
 function troubleReporter(
-  { log }: Operator,
+  { log, clock }: Operator,
   { watch }: Subject,
   listener: ResourceListener,
 ): { report(message: string): void } {
   const said = new Map<string, number>();
   return {
     report(message) {
-      if (Date.now() - (said.get(message) ?? 0) < 5 * 60_000) return;
+      if (clock.now() - (said.get(message) ?? 0) < 5 * 60_000) return;
       if (said.size > 100) said.clear();
-      said.set(message, Date.now());
+      said.set(message, clock.now());
       log.error({ kind: watch.kind }, `${message.replace(/\.?$/, '.')} Soloist keeps trying.`);
       listener.stalled();
     },

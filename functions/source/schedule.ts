@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep, type Clock, type Timer } from '../../shared/clock.js';
 import { isUrgent, leftSelector, nextRun, type Cause, type Live } from '../../shared/due/due.js';
 import type { Subject } from '../../shared/operator/operator.js';
 import type { ResourceView } from '../../shared/due/resource-view.js';
@@ -14,11 +14,11 @@ const CHILD_SETTLE_MS = 100;
 const UNANSWERED_MS = 30_000;
 /** A refused event keeps its slot this long at most, so that an absent sink is not tried once for every resource. */
 const REFUSED_PAUSE_MS = 1000;
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 /** What the schedules of one watch share. */
 export interface Lane {
   subject: Subject;
+  clock: Clock;
   route: Route;
   queue: Queue<Schedule>;
   child: Live['child'];
@@ -33,7 +33,7 @@ export interface Lane {
 export class Schedule {
   view?: ResourceView;
   entry?: Entry;
-  private timer?: NodeJS.Timeout;
+  private timer?: Timer;
   private reason = '';
   private childDueSince?: number;
   /** The record has had our revision, so another one in it is some other source's business. */
@@ -48,9 +48,9 @@ export class Schedule {
   ) {}
 
   review(): void {
-    clearTimeout(this.timer);
+    this.timer?.cancel();
     if (!this.lane.isActive()) return;
-    const now = Date.now();
+    const now = this.lane.clock.now();
     const record = this.entry?.record;
     if (record && !record.unfinished && record.revision === this.lane.subject.revision)
       this.hadRevision = true;
@@ -78,18 +78,18 @@ export class Schedule {
     const state = this.state();
     const attempts = this.sent?.state === state ? this.sent.attempts + 1 : 1;
     const abort = new AbortController();
-    this.inFlight = { since: Date.now(), abort };
-    this.watchOver(this.inFlight, Date.now());
+    this.inFlight = { since: this.lane.clock.now(), abort };
+    this.watchOver(this.inFlight, this.lane.clock.now());
     const receipt = await this.lane.send(this.resource, this.reason, abort.signal);
     const delay = resendDelayMs(receipt, attempts, this.lane.route, Math.random());
-    this.sent = { state, attempts, notBefore: Date.now() + delay, underWay: isUnderWay(receipt) };
-    if (!receipt || receipt.status >= 300) await sleep(Math.min(delay, REFUSED_PAUSE_MS));
+    this.sent = { state, attempts, notBefore: this.lane.clock.now() + delay, underWay: isUnderWay(receipt) };
+    if (!receipt || receipt.status >= 300) await sleep(this.lane.clock, Math.min(delay, REFUSED_PAUSE_MS));
     this.inFlight = undefined;
     this.review();
   }
 
   stop(): void {
-    clearTimeout(this.timer);
+    this.timer?.cancel();
     this.inFlight?.abort.abort();
   }
 
@@ -126,7 +126,9 @@ export class Schedule {
   private collect(): void {
     this.sent = undefined;
     this.wait(undefined);
-    void this.lane.collect(this).then((done) => !done && !this.view && this.reviewAt(Date.now() + 5000));
+    void this.lane
+      .collect(this)
+      .then((done) => !done && !this.view && this.reviewAt(this.lane.clock.now() + 5000));
   }
 
   private wait(until: number | undefined, keepSlot = false): void {
@@ -136,7 +138,7 @@ export class Schedule {
   }
 
   private reviewAt(time: number): void {
-    clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.review(), Math.min(time - Date.now(), MAX_TIMER_MS));
+    this.timer?.cancel();
+    this.timer = this.lane.clock.after(time - this.lane.clock.now(), () => this.review());
   }
 }

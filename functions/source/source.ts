@@ -1,4 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import { repeat } from '../../shared/clock.js';
+import { apiVersionOf, listsKind } from '../../shared/kube/kinds.js';
 import { encodeEvent, type Message } from '../../shared/contract/event.js';
 import { isWatched, type Operator, type Subject } from '../../shared/operator/operator.js';
 import type { ResourceView } from '../../shared/due/resource-view.js';
@@ -7,7 +9,6 @@ import type { Identity } from '../../shared/kube/objects.js';
 import { readWatched } from '../../shared/kube/read.js';
 import { Once } from '../../shared/once.js';
 import type { Entry } from '../../shared/records/store.js';
-import { apiVersionOf, listsKind } from '../../shared/watches/watch.js';
 import { Children } from './children.js';
 import type { Receipt } from './delivery.js';
 import { Queue } from './queue.js';
@@ -37,7 +38,6 @@ export class Source {
   private readonly unclaimed = new Map<string, Entry>();
   private readonly children: Children<Schedule>;
   private readonly once = new Once();
-  private readonly gauge: NodeJS.Timeout;
   private recordsListed = false;
 
   constructor(private readonly options: SourceOptions) {
@@ -48,15 +48,13 @@ export class Source {
       this.followRecords(),
       ...options.subjects.map((subject) => this.follow(subject)),
     ]).then(() => undefined);
-    this.gauge = setInterval(
-      () => this.lanes.forEach(({ queue }, { watch }) => options.metrics.queueDepth(watch, queue.depth)),
-      250,
+    void repeat(options.clock, 250, this.abort.signal, () =>
+      this.lanes.forEach(({ queue }, { watch }) => options.metrics.queueDepth(watch, queue.depth)),
     );
   }
 
   stop(): void {
     this.abort.abort();
-    clearInterval(this.gauge);
     this.children.close();
     for (const schedule of this.schedules.values()) schedule.stop();
   }
@@ -64,13 +62,14 @@ export class Source {
   private laneFor(subject: Subject): Lane {
     return {
       subject,
+      clock: this.options.clock,
       route: {
         startsJob: subject.watch.soloist.execution === 'job',
         resendAfterMs: this.options.resendAfterMs,
       },
       queue: new Queue<Schedule>({
         capacity: subject.concurrency,
-        now: Date.now,
+        now: () => this.options.clock.now(),
         start: (schedule, waitedMs) => {
           this.options.metrics.queueWait(subject.watch, waitedMs / 1000);
           void schedule.send();
@@ -195,7 +194,7 @@ export class Source {
 
   /** The same words at most once a minute: every event is tried again. */
   private warn(message: string): void {
-    if (!this.abort.signal.aborted && this.once.first(`${Math.floor(Date.now() / 60_000)} ${message}`))
+    if (!this.abort.signal.aborted && this.once.firstThisMinute(message, this.options.clock))
       this.options.log.warn(message);
   }
 }

@@ -1,47 +1,6 @@
 import { InvalidArgumentError, Option, type Command } from 'commander';
+import { LOG_EVENTS, positiveInteger, verbosity, type OperatorFlags } from '../operator/options.js';
 import { parseDuration } from '../../shared/watches/duration.js';
-
-export const LOG_EVENTS = ['tasks', 'nothing', 'everything'] as const;
-
-/** Durations are milliseconds. */
-export interface OperatorFlags {
-  watchesFile: string;
-  kubeconfig?: string;
-  context?: string;
-  leaseNamespace?: string;
-  isolation: 'auto' | 'namespaces' | 'folders' | 'exclusive' | 'none';
-  ansibleEngine: 'fast' | 'stock';
-  runLogsDir?: string;
-  reconcilePeriod: number;
-  maxConcurrentReconciles?: number;
-  injectOwnerRef: boolean;
-  ansibleVerbosity: number;
-  ansibleLogEvents: string;
-  ansibleRolesPath?: string;
-  ansibleCollectionsPath?: string;
-  ansibleArgs?: string;
-  healthProbeBindAddress?: string;
-  metricsBindAddress?: string;
-  metricsSecure?: boolean;
-  metricsRequireRbac?: boolean;
-  leaderElect?: boolean;
-  leaderElectionId?: string;
-  leaderElectionNamespace?: string;
-  leaderElectLeaseDuration: number;
-  leaderElectRenewDeadline: number;
-  gracefulShutdownTimeout: number;
-  zapLogLevel?: string;
-  zapEncoder?: 'json' | 'console';
-  zapDevel?: boolean;
-  /** The flags that were given and have no effect. */
-  ignored?: string[];
-  kind?: string[];
-  host?: string;
-  requestTimeout?: number;
-  concurrency?: number;
-  sink?: string;
-  sinkFor?: string[];
-}
 
 export interface ClusterFlags {
   kubeconfig?: string;
@@ -53,16 +12,6 @@ export function duration(text: string): number {
   const ms = parseDuration(text);
   if (ms === undefined || ms < 0) throw new InvalidArgumentError('Write a duration such as 90s, 1h30m or 0.');
   return ms;
-}
-
-export function positiveInteger(text: string): number {
-  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Write a whole number from 1 up.');
-  return Number(text);
-}
-
-export function verbosity(text: string): number {
-  if (!/^[0-7]$/.test(text)) throw new InvalidArgumentError('Write a whole number from 0 to 7.');
-  return Number(text);
 }
 
 export function repeated(value: string, previous: string[] = []): string[] {
@@ -198,6 +147,25 @@ export function operatorFlags(command: Command, argv: string[]): Command {
     );
   }
   return command;
+}
+
+/** Those of `serve`, which the function also takes under functions-framework. */
+export function serveFlags(command: Command, argv: string[]): Command {
+  return serviceFlags(operatorFlags(command, argv))
+    .option(
+      '--request-timeout <duration>',
+      'answer 202 to a run that takes longer, and let it go on (default 280s)',
+      duration,
+    )
+    .option(
+      '--concurrency <n>',
+      "runs at a time for each watch (default: the watch's soloist.concurrency)",
+      positiveInteger,
+    )
+    .option(
+      '--overflow-to <url>',
+      "the function's own Knative Service, for events that a long run leaves no room for",
+    );
 }
 
 function hidden(command: Command, flags: string, given: (value: string | null) => void): void {

@@ -1,21 +1,21 @@
 // Every command and its flags. A command's code is imported when it is called, so none pays for another's imports.
 import { Command } from 'commander';
+import type { OperatorFlags } from '../operator/options.js';
 import {
   ansibleFlags,
   clusterFlags,
   duration,
   operatorFlags,
   outputFlag,
-  positiveInteger,
   repeated,
+  serveFlags,
   serviceFlags,
-  type OperatorFlags,
 } from './flags.js';
 import type { CheckFlags } from './commands/check.js';
 import type { FireFlags } from './commands/fire.js';
 import type { AuditFlags } from './commands/audit.js';
 import type { PlanFlags } from './commands/plan.js';
-import { addRender } from './render-flags.js';
+import { renderFlags, type RenderFlags } from './render-flags.js';
 import type { RunsFlags } from './commands/runs.js';
 import { version } from '../operator/version.js';
 
@@ -32,7 +32,17 @@ export function buildProgram(argv: string[]): Command {
 
   addOperatorCommands(command, argv);
   addToolCommands(command);
-  addRender(command);
+  renderFlags(
+    command(
+      'render [run-flags...]',
+      'print the deployment, for Knative or without it; flags after -- go to every pod',
+      'render --image example.com/memcached-operator:1.0 --namespace shop | kubectl apply -f -',
+    ),
+  ).action(
+    exitWith(async (runFlags: string[], flags: RenderFlags) =>
+      (await import('./commands/render.js')).render(flags, runFlags),
+    ),
+  );
   addInspectingCommands(command);
   command('version', 'print the version', 'version').action(
     () => void process.stdout.write(`${version()}\n`),
@@ -58,27 +68,10 @@ function addOperatorCommands(command: Define, argv: string[]): void {
     argv,
   ).action(exitWith(async (flags: OperatorFlags) => (await import('./commands/run.js')).run(flags)));
 
-  serviceFlags(
-    operatorFlags(
-      command('serve', 'run the function alone: events at /, on $PORT (8080)', 'serve --kind Memcached'),
-      argv,
-    ),
-  )
-    .option(
-      '--request-timeout <duration>',
-      'answer 202 to a run that takes longer, and let it go on (default 280s)',
-      duration,
-    )
-    .option(
-      '--concurrency <n>',
-      "runs at a time for each watch (default: the watch's soloist.concurrency)",
-      positiveInteger,
-    )
-    .option(
-      '--overflow-to <url>',
-      "the function's own Knative Service, for events that a long run leaves no room for",
-    )
-    .action(exitWith(async (flags: OperatorFlags) => (await import('./commands/serve.js')).serve(flags)));
+  serveFlags(
+    command('serve', 'run the function alone: events at /, on $PORT (8080)', 'serve --kind Memcached'),
+    argv,
+  ).action(exitWith(async (flags: OperatorFlags) => (await import('./commands/serve.js')).serve(flags)));
 
   serviceFlags(
     operatorFlags(

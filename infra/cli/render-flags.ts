@@ -1,6 +1,7 @@
 import { Option, type Command } from 'commander';
+import { positiveInteger } from '../operator/options.js';
 import { ISOLATIONS, type Isolation } from '../manifests/deployment.js';
-import { duration, positiveInteger, repeated } from './flags.js';
+import { duration, repeated } from './flags.js';
 
 export interface RenderFlags {
   image: string;
@@ -25,12 +26,8 @@ export interface RenderFlags {
   resource?: string[];
 }
 
-export function addRender(command: (usage: string, description: string, example: string) => Command): void {
-  command(
-    'render [run-flags...]',
-    'print the deployment, for Knative or without it; flags after -- go to every pod',
-    'render --image example.com/memcached-operator:1.0 --namespace shop | kubectl apply -f -',
-  )
+export function renderFlags(command: Command): Command {
+  return command
     .requiredOption('--image <image>', "the operator's image, by digest or by a tag that never moves")
     .requiredOption('-n, --namespace <name>', 'where the operator runs and keeps its records')
     .option('--watches-file <file>', 'a copy of the one in the image', './watches.yaml')
@@ -59,8 +56,5 @@ export function addRender(command: (usage: string, description: string, example:
       '--resource <KIND=PLURAL[,cluster]>',
       'the plural and scope of a kind whose CRD is not in the folder; repeatable',
       repeated,
-    )
-    .action(async (runFlags: string[], flags: RenderFlags) => {
-      process.exitCode = (await import('./commands/render.js')).render(flags, runFlags);
-    });
+    );
 }

@@ -60,7 +60,7 @@ export class Auditor {
   /** Returns why it was left alone, if it was. Any write makes the collector look at the object again. */
   private merge({ kind, metadata: { namespace, name, uid } }: Owned): Promise<string | undefined> {
     const path = pathOf(kind, namespace, name);
-    return retryOnConflict(async () => {
+    return retryOnConflict(this.kube.clock, async () => {
       const {
         ownerReferences: owners = [],
         resourceVersion,

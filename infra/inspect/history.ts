@@ -1,6 +1,6 @@
 // What the run records say of each resource.
 import { PAUSED } from '../../shared/contract/annotations.js';
-import { CONTEST_ROUNDS } from '../../shared/due/due.js';
+import { FIGHT_ROUNDS } from '../../shared/due/due.js';
 import type { Run, RunRecord } from '../../shared/records/record.js';
 import { identityOf, type Identity, type KubeObject } from '../../shared/kube/objects.js';
 import { freeAt, type Entry } from '../../shared/records/store.js';
@@ -66,7 +66,7 @@ function stateOf(
 }
 
 function loopOf({ contest, concludedAt = 0, runs }: RunRecord, now: number): string | undefined {
-  if (contest && contest.rounds >= CONTEST_ROUNDS && now - concludedAt < LOOP_MS) {
+  if (contest && contest.rounds >= FIGHT_ROUNDS && now - concludedAt < LOOP_MS) {
     const [, kind, , name] = contest.child.split('/');
     return `${contest.rival} and the playbook keep undoing each other on ${kind} ${name}`;
   }

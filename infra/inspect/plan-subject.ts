@@ -1,5 +1,6 @@
 // The resource that a plan is for: the live one, or what a file would make of it.
 import { readFileSync } from 'node:fs';
+import { apiVersionOf, listsKind } from '../../shared/kube/kinds.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { hasStatus, withQuery } from '../../shared/kube/client.js';
 import type { Connection } from '../../shared/kube/connect.js';
@@ -7,7 +8,7 @@ import { pathOf, type ApiKind } from '../../shared/kube/discovery.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
 import { parseKubeYamlDocuments } from '../../shared/yaml/parse.js';
 import { decode } from '../../shared/watches/text.js';
-import { apiVersionOf, listsKind, type Watch } from '../../shared/watches/watch.js';
+import type { Watch } from '../../shared/watches/watch.js';
 import { kindNamed, splitTarget } from './kinds.js';
 
 export interface PlanSubject {

@@ -1,5 +1,6 @@
 // What `soloist render` is asked for.
-import type { GroupVersionKind, Watch } from '../../shared/watches/watch.js';
+import type { GroupVersionKind } from '../../shared/kube/kinds.js';
+import type { Watch } from '../../shared/watches/watch.js';
 import type { Resource } from './resources.js';
 
 export const ISOLATIONS = ['exclusive', 'folders', 'namespaces', 'none'] as const;

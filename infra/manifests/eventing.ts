@@ -1,6 +1,7 @@
 // The way from the source to the functions, when it leads through a Broker.
+import { apiVersionOf } from '../../shared/kube/kinds.js';
 import { EVENT_TYPE, KIND_ATTRIBUTE, kindAttribute } from '../../shared/contract/event.js';
-import { apiVersionOf, type Watch } from '../../shared/watches/watch.js';
+import type { Watch } from '../../shared/watches/watch.js';
 import type { Deployment, Manifest } from './deployment.js';
 import { metadataOf, ownName } from './names.js';
 

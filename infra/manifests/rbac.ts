@@ -1,6 +1,7 @@
 // The rights that Soloist itself needs. What the playbooks do is for the operator's author to grant.
+import type { GroupVersionKind } from '../../shared/kube/kinds.js';
 import { leaseRights } from '../../shared/records/lease-store.js';
-import type { GroupVersionKind, Watch } from '../../shared/watches/watch.js';
+import type { Watch } from '../../shared/watches/watch.js';
 import type { Deployment, Manifest } from './deployment.js';
 import { accountName, foreignName, labelsOf, metadataOf, ownName } from './names.js';
 

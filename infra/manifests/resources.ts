@@ -1,7 +1,7 @@
 // RBAC speaks of plurals and scopes, and a watch of kinds. There is no cluster to ask.
 import { z } from 'zod';
+import type { GroupVersionKind } from '../../shared/kube/kinds.js';
 import type { KubeObject } from '../../shared/kube/objects.js';
-import type { GroupVersionKind } from '../../shared/watches/watch.js';
 
 export interface Resource {
   plural: string;

@@ -1,6 +1,8 @@
 // Builds what `run`, `serve`, `source` and `once` have in common.
 import { join, resolve } from 'node:path';
 import type { Logger } from 'pino';
+import { systemClock, type Clock } from '../../shared/clock.js';
+import { verbosity, type OperatorFlags } from './options.js';
 import type { Installation } from '../../functions/reconcile/ansible/process/invocation.js';
 import type { Operator, Subject } from '../../shared/operator/operator.js';
 import { revisionOf } from '../../shared/revision/revision.js';
@@ -14,7 +16,6 @@ import { MemoryStore } from '../../shared/records/memory-store.js';
 import type { RecordStore } from '../../shared/records/store.js';
 import type { Watch } from '../../shared/watches/watch.js';
 import { configure, settingFor, type Configuration } from './configuration.js';
-import { verbosity, type OperatorFlags } from '../cli/flags.js';
 import { createLogger } from './logger.js';
 import { lackingFor, leaseProblem } from './preflight.js';
 import { version } from './version.js';
@@ -25,6 +26,7 @@ export interface Setting extends Configuration {
   flags: OperatorFlags;
   role: Role;
   log: Logger;
+  clock: Clock;
   connection: Connection;
   leaseNamespace: string;
 }
@@ -37,7 +39,7 @@ export async function readSetting(flags: OperatorFlags, role: Role): Promise<Set
   const leaseNamespace = flags.leaseNamespace ?? connection.namespace;
   if (!isNamespaceName(leaseNamespace))
     throw new UserError(`${JSON.stringify(leaseNamespace)} is no namespace's name. Check --lease-namespace.`);
-  return { ...configuration, flags, role, log, connection, leaseNamespace };
+  return { ...configuration, flags, role, log, clock: systemClock, connection, leaseNamespace };
 }
 
 /** Checks the rights that the role cannot work without, and opens the records. */
@@ -62,9 +64,9 @@ export function operatorOf(
   ansible: Installation,
   concurrencyOf: (watch: Watch) => number,
 ): Operator {
-  const { connection, namespaces, log } = setting;
+  const { connection, namespaces, log, clock } = setting;
   const subjects = setting.watches.map((watch) => subjectOf(setting, watch, ansible, concurrencyOf(watch)));
-  return { subjects, namespaces, connection, store, log, metrics: new Metrics(version()) };
+  return { subjects, namespaces, connection, store, log, clock, metrics: new Metrics(version()) };
 }
 
 export function runLogsDir({ flags }: Setting, workDir: string): string {

@@ -1,13 +1,14 @@
 // What the flags, the environment and the watches file say, before any cluster is asked.
 import type { Logger } from 'pino';
 import { split } from 'shlex';
+import type { AnsibleOptions } from '../../functions/reconcile/ansible/ansible-handler.js';
+import { LOG_EVENTS, type OperatorFlags } from './options.js';
+import type { GroupVersionKind } from '../../shared/kube/kinds.js';
 import { restoreLinks } from '../../functions/reconcile/isolation/image-links.js';
-import type { RunOptions } from '../../functions/reconcile/run/instance.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { isNamespaceName } from '../../shared/kube/names.js';
 import { loadWatches } from '../../shared/watches/load.js';
-import type { GroupVersionKind, Watch } from '../../shared/watches/watch.js';
-import { LOG_EVENTS, type OperatorFlags } from '../cli/flags.js';
+import type { Watch } from '../../shared/watches/watch.js';
 
 export interface Configuration {
   cwd: string;
@@ -16,7 +17,7 @@ export interface Configuration {
   watches: Watch[];
   namespaces: string[];
   operatorName: string;
-  runOptions: RunOptions;
+  ansibleOptions: AnsibleOptions;
 }
 
 export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info'>): Configuration {
@@ -37,11 +38,9 @@ export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info
     watches: chosen(oneVersionEach(watches, log), flags.kind),
     namespaces: watchedNamespaces(env),
     operatorName: operatorName(flags, env),
-    runOptions: {
-      injectOwnerRef: flags.injectOwnerRef,
+    ansibleOptions: {
       ansibleArgs: ansibleArgs(flags.ansibleArgs),
       logEvents: logEvents(flags.ansibleLogEvents, log),
-      debugLogs: /^(?:1|t|true)$/i.test(env.ANSIBLE_DEBUG_LOGS ?? ''),
     },
   };
 }
@@ -81,7 +80,7 @@ export function settingFor<T>(
 }
 
 /** The Ansible Operator takes any case, and starts in spite of a wrong word. */
-function logEvents(given: string, log: Pick<Logger, 'warn'>): RunOptions['logEvents'] {
+function logEvents(given: string, log: Pick<Logger, 'warn'>): AnsibleOptions['logEvents'] {
   const known = LOG_EVENTS.find((one) => one === given.toLowerCase());
   if (!known && given)
     log.warn(`--ansible-log-events=${given} is invalid, and is ignored. Write ${LOG_EVENTS.join(', ')}.`);

@@ -1,5 +1,8 @@
 import { delimiter, resolve } from 'node:path';
 import type { Logger } from 'pino';
+import { systemClock } from '../../shared/clock.js';
+import { ansibleHandler } from '../../functions/reconcile/ansible/ansible-handler.js';
+import type { OperatorFlags } from './options.js';
 import { startEngine } from '../../functions/reconcile/ansible/engine.js';
 import type { Engine } from '../../functions/reconcile/ansible/process/invocation.js';
 import { RunLogs } from '../../functions/reconcile/logs/run-logs.js';
@@ -9,7 +12,6 @@ import { Once } from '../../shared/once.js';
 import type { Watch } from '../../shared/watches/watch.js';
 import { openStore, operatorOf, runLogsDir, type Setting } from './assemble.js';
 import type { Configuration } from './configuration.js';
-import type { OperatorFlags } from '../cli/flags.js';
 
 export interface ReadyFunction {
   instance: Instance;
@@ -37,6 +39,7 @@ export function engineFor(
     credentials,
     hidden,
     log,
+    clock: systemClock,
   });
 }
 
@@ -63,9 +66,10 @@ export async function withFunction(
     const logs = runLogsDir(setting, engine.workDir);
     const instance = {
       ...operator,
-      engine,
-      runLogs: new RunLogs(logs, undefined, log),
-      options: setting.runOptions,
+      handler: ansibleHandler(engine, setting.ansibleOptions),
+      runLogs: new RunLogs(logs, { clock: setting.clock }, log),
+      stampsOwner: flags.injectOwnerRef,
+      logsOutput: /^(?:1|t|true)$/i.test(setting.env.ANSIBLE_DEBUG_LOGS ?? ''),
       once: new Once(),
     };
     // Under `run`, one kind's playbook may be waiting for another kind's.

@@ -1,5 +1,5 @@
 import { destination, pino, stdTimeFunctions, type Logger } from 'pino';
-import type { OperatorFlags } from '../cli/flags.js';
+import type { OperatorFlags } from './options.js';
 
 /** JSON on stderr, or readable lines when that is a terminal. */
 export async function createLogger(

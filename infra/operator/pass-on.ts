@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Clock } from '../../shared/clock.js';
 import type { PassOn } from '../../functions/reconcile/overflow.js';
 import { post, type Receipt } from '../../functions/source/delivery.js';
 import type { Answer, Outcome } from '../../shared/contract/event.js';
@@ -9,14 +10,14 @@ import { isUrl } from './sink.js';
 /** Of a request's headers only the event's go on. The rest are for one hop, and may hold the sender's token. */
 const EVENT_HEADER = /^(?:ce-|content-type$)/;
 
-export function passOnTo(url: string, log: Logger): PassOn {
+export function passOnTo(url: string, { log, clock }: { log: Logger; clock: Clock }): PassOn {
   if (!isUrl(url))
     throw new UserError(
       "--overflow-to is not a URL. Give the function's own Service, like http://NAME.NAMESPACE.svc.",
     );
   const once = new Once();
   const warn = (problem: string): void => {
-    if (once.first(`${Math.floor(Date.now() / 60_000)} ${problem}`))
+    if (once.firstThisMinute(problem, clock))
       log.warn(`An event was not passed on to another instance: ${problem}. Check --overflow-to.`);
   };
   return async ({ headers, body }, signal) => {

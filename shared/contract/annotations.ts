@@ -30,3 +30,19 @@ export function annotationMistake({ metadata: { annotations = {} } }: KubeObject
   }
   return undefined;
 }
+
+/** An annotation that holds a whole number. One that holds anything else is ignored, with a warning. */
+export function countIn(
+  { metadata }: KubeObject,
+  annotation: string,
+  warner: { warn(reason: string, message: string): void },
+): number | undefined {
+  const text = metadata.annotations?.[annotation];
+  if (text === undefined) return undefined;
+  if (/^\d{1,6}$/.test(text.trim())) return Number(text);
+  warner.warn(
+    'InvalidAnnotation',
+    `The annotation ${annotation} is ignored: write a whole number, such as "3".`,
+  );
+  return undefined;
+}

@@ -1,3 +1,4 @@
+import { sleep, type Clock } from '../clock.js';
 import { UserError } from '../errors.js';
 import { parseExact, stringifyExact } from '../yaml/exact-json.js';
 import type { KubeObject } from './objects.js';
@@ -46,7 +47,10 @@ export interface CallOptions {
 
 /** JSON calls. Objects are plain values with exact numbers, so one that is read and written back loses nothing. */
 export class Kube {
-  constructor(readonly send: Send) {}
+  constructor(
+    readonly send: Send,
+    readonly clock: Clock,
+  ) {}
 
   async call<T = KubeObject>(
     method: string,
@@ -110,13 +114,13 @@ export function withQuery(path: string, parameters: Record<string, string>): str
 }
 
 /** Runs `attempt` again while it loses a compare-and-swap. */
-export async function retryOnConflict<T>(attempt: () => Promise<T>): Promise<T> {
+export async function retryOnConflict<T>(clock: Clock, attempt: () => Promise<T>): Promise<T> {
   for (let tries = 1; ; tries++) {
     try {
       return await attempt();
     } catch (error) {
       if (!hasStatus(error, 409) || tries === 30) throw error;
-      await new Promise((done) => setTimeout(done, Math.random() * 10 * tries));
+      await sleep(clock, Math.random() * 10 * tries);
     }
   }
 }

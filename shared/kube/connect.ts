@@ -1,3 +1,4 @@
+import { systemClock, type Clock } from '../clock.js';
 import { Kube } from './client.js';
 import { Credentials } from './credentials.js';
 import { Discovery } from './discovery.js';
@@ -15,10 +16,10 @@ export interface Connection {
 }
 
 /** Reads the kubeconfig, and sends nothing yet. `transport.close()` ends it. */
-export function connect(options: AccessOptions): Connection {
-  const credentials = new Credentials(options);
+export function connect(options: AccessOptions, clock: Clock = systemClock): Connection {
+  const credentials = new Credentials(options, clock);
   const transport = new Transport(credentials);
-  const kube = new Kube(transport.send);
+  const kube = new Kube(transport.send, clock);
   const { namespace, secretPaths } = credentials.access;
   return { kube, transport, discovery: new Discovery(kube), namespace: namespace || 'default', secretPaths };
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import type { Authenticator } from '@kubernetes/client-node/dist/auth.js';
+import type { Clock } from '../clock.js';
 import { messageOf, UserError } from '../errors.js';
 import { loadAccess, type Access, type AccessOptions } from './kubeconfig.js';
 
@@ -17,17 +18,20 @@ export class Credentials {
   private cached?: { credential: Promise<Credential>; at: number };
   private authenticator?: Authenticator;
 
-  constructor(private readonly options: AccessOptions) {
+  constructor(
+    private readonly options: AccessOptions,
+    private readonly clock: Clock,
+  ) {
     this.access = loadAccess(options);
   }
 
   current(): Promise<Credential> {
-    if (!this.cached || performance.now() - this.cached.at > REREAD_MS) {
+    if (!this.cached || this.clock.monotonic() - this.cached.at > REREAD_MS) {
       const credential = this.read().catch((error: unknown) => {
         this.cached = undefined;
         throw new UserError(`Cannot get the credential of "${this.access.user.name}": ${messageOf(error)}`);
       });
-      this.cached = { credential, at: performance.now() };
+      this.cached = { credential, at: this.clock.monotonic() };
     }
     return this.cached.credential;
   }

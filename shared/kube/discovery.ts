@@ -1,5 +1,5 @@
+import { apiVersionOf, type GroupVersionKind } from './kinds.js';
 import { UserError } from '../errors.js';
-import { apiVersionOf, type GroupVersionKind } from '../watches/watch.js';
 import type { Kube } from './client.js';
 
 /** Enough to address a kind's objects. */

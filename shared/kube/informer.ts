@@ -1,5 +1,5 @@
 import type { Readable } from 'node:stream';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../clock.js';
 import { ApiError, apiErrorOf, hasStatus, withQuery, type Kube } from './client.js';
 import { parseExact } from '../yaml/exact-json.js';
 import type { KubeObject } from './objects.js';
@@ -40,7 +40,7 @@ export async function inform(
   const stream = new Follower(kube, path, listener, signal);
   let pause = 0;
   while (!signal.aborted) {
-    const started = performance.now();
+    const started = kube.clock.monotonic();
     let asked: number | void = undefined;
     try {
       await stream.follow();
@@ -50,8 +50,9 @@ export async function inform(
       if (error instanceof ApiError) stream.forget();
       if (!stream.isRoutine(error)) asked = listener.failed?.(error);
     }
-    pause = performance.now() - started > WATCH_SECONDS * 500 ? 0 : Math.min(MAX_PAUSE_MS, pause * 2 + 200);
-    await sleep((asked ?? pause) * (0.5 + Math.random() / 2), undefined, { signal }).catch(() => undefined);
+    pause =
+      kube.clock.monotonic() - started > WATCH_SECONDS * 500 ? 0 : Math.min(MAX_PAUSE_MS, pause * 2 + 200);
+    await sleep(kube.clock, (asked ?? pause) * (0.5 + Math.random() / 2), signal);
   }
 }
 

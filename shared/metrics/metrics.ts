@@ -1,5 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
-import type { GroupVersionKind } from '../watches/watch.js';
+import type { GroupVersionKind } from '../kube/kinds.js';
 import { UserMetrics } from './user-metrics.js';
 
 const SECONDS = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import type { Clock } from '../clock.js';
 import type { Connection } from '../kube/connect.js';
 import type { Metrics } from '../metrics/metrics.js';
 import type { RecordStore } from '../records/store.js';
@@ -24,6 +25,7 @@ export interface Operator {
   store: RecordStore;
   metrics: Metrics;
   log: Logger;
+  clock: Clock;
 }
 
 export function isWatched(namespaces: string[], namespace: string | undefined): boolean {

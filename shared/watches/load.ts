@@ -1,10 +1,11 @@
+import { apiVersionOf } from '../kube/kinds.js';
 import { readDocument } from './document.js';
 import { Field } from './field.js';
 import { Findings } from './findings.js';
 import { readWatch } from './read-watch.js';
 import type { LoadOptions } from './target.js';
 import { readText } from './text.js';
-import { apiVersionOf, type Watch } from './watch.js';
+import type { Watch } from './watch.js';
 
 const MAX_WATCHES = 1000;
 

@@ -1,5 +1,5 @@
+import type { GroupVersionKind } from '../kube/kinds.js';
 import { didYouMean, type Field } from './field.js';
-import type { GroupVersionKind } from './watch.js';
 
 export const KIND_KEYS = ['group', 'version', 'kind'] as const;
 

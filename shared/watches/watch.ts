@@ -1,11 +1,4 @@
-import { groupOf } from '../kube/objects.js';
-
-export interface GroupVersionKind {
-  /** Empty for core kinds. */
-  group: string;
-  version: string;
-  kind: string;
-}
+import type { GroupVersionKind } from '../kube/kinds.js';
 
 /** What a run executes. `path` is absolute: a playbook's file, or a role's folder. */
 export interface Target {
@@ -50,13 +43,4 @@ export interface Watch extends GroupVersionKind {
   /** `target` is the watch's own when the finalizer names only `vars`. */
   finalizer?: { name: string; target: Target; vars: Record<string, unknown> };
   soloist: Settings;
-}
-
-export function apiVersionOf({ group, version }: { group: string; version: string }): string {
-  return group ? `${group}/${version}` : version;
-}
-
-/** Versions are not compared: they are views of the same objects. */
-export function listsKind(kinds: GroupVersionKind[], object: { apiVersion: string; kind: string }): boolean {
-  return kinds.some(({ group, kind }) => kind === object.kind && group === groupOf(object.apiVersion));
 }

@@ -2,12 +2,10 @@ import { mkdtempSync, realpathSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import pino from 'pino';
+import { systemClock } from '../../shared/clock.js';
+import type { RunOutcome } from '../../functions/reconcile/handler.js';
 import { startEngine, type EngineOptions } from '../../functions/reconcile/ansible/engine.js';
-import type {
-  Invocation,
-  RunOutcome,
-  TaskEvent,
-} from '../../functions/reconcile/ansible/process/invocation.js';
+import type { Invocation, TaskEvent } from '../../functions/reconcile/ansible/process/invocation.js';
 import { allPids, readProc, testPath, writeFiles, type Core, type Files } from '../harness/index.js';
 
 interface Scope {
@@ -53,6 +51,7 @@ export async function rig(scope: Scope, core: Core, files: Files, options: Parti
     engine: 'fast',
     credentials: [],
     hidden: [],
+    clock: systemClock,
     log: pino({}, { write: (line) => logged.push(JSON.parse(line).msg) }),
     ...options,
     ...place,

@@ -1,5 +1,6 @@
 // An engine in a process of its own, so that it can be another user's, or be killed. Speaks over Node's IPC channel.
 import process from 'node:process';
+import { systemClock } from '../../shared/clock.js';
 import { startEngine } from '../../functions/reconcile/ansible/engine.js';
 
 const options = JSON.parse(process.argv[3]);
@@ -8,7 +9,13 @@ const note = (...args) => logged.push(args.at(-1));
 const log = { info: note, warn: note };
 
 try {
-  const engine = await startEngine({ ...options, cwd: process.cwd(), env: process.env, log });
+  const engine = await startEngine({
+    ...options,
+    cwd: process.cwd(),
+    env: process.env,
+    log,
+    clock: systemClock,
+  });
   process.on('message', async (invocation) => {
     const events = [];
     const listeners = { onTask: (event) => events.push(event), onOutput: () => undefined };

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import type { Clock } from '../../../shared/clock.js';
 import type { Target } from '../../../shared/watches/watch.js';
 import { privateFolders } from '../isolation/confinement.js';
 import { startIsolator, type IsolatorOptions } from '../isolation/isolator.js';
@@ -17,6 +18,7 @@ export interface EngineOptions extends IsolatorOptions {
   engine: 'fast' | 'stock';
   /** What the runs will execute, so that it can be prepared. */
   targets: Target[];
+  clock: Clock;
 }
 
 /** Starts the warm parent and settles the isolation level. The caller limits how many runs are active. */
@@ -26,7 +28,7 @@ export async function startEngine(options: EngineOptions): Promise<Engine> {
   const workDir = await createWorkDir(options);
   const env = { ...playbookEnvironment(options.env), ANSIBLE_LOCAL_TEMP: join(workDir.path, 'parent') };
   const settings = { cwd, engine, targets, private: privateFolders(options) };
-  const forks = new ForkServer(python, { cwd, env }, workDir.path, settings);
+  const forks = new ForkServer(python, { cwd, env }, workDir.path, settings, options.clock);
   const release = async (): Promise<void> => {
     await forks.close();
     await removeTree(workDir.path);
@@ -56,7 +58,7 @@ async function assemble(
   const isolator = await startIsolator(options, level, workDir, landlock);
   if (stockBecause) log.warn(`Every task takes Ansible's stock path: ${stockBecause}.`);
 
-  const pool = new ProcessPool(forks, level, isolator);
+  const pool = new ProcessPool(forks, level, isolator, options.clock);
   return {
     installation,
     isolation: level.mechanism.isolation,

@@ -1,3 +1,4 @@
+import { listsKind } from '../../../shared/kube/kinds.js';
 import { LAST_APPLIED, OWNERSHIP, WRITE } from '../../../shared/contract/annotations.js';
 import {
   fingerprintOf,
@@ -10,7 +11,6 @@ import type { Child } from '../../../shared/records/record.js';
 import { resourceParts, type Judged } from '../../../shared/due/resource-view.js';
 import type { ApiKind } from '../../../shared/kube/discovery.js';
 import { groupOf, identityOf, type KubeObject, type Metadata } from '../../../shared/kube/objects.js';
-import { listsKind } from '../../../shared/watches/watch.js';
 import type { Address } from '../proxy/address.js';
 import type { Write } from '../proxy/context.js';
 import { bearsOwner, isOfOwnersKind, isOwnerItself, type Owner } from '../proxy/ownership.js';

@@ -2,6 +2,7 @@
 import { lstatSync, readdirSync, readFileSync, rmSync, writeFileSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { systemClock } from '../../../shared/clock.js';
 import { mountPoints } from './mounts.js';
 import { isWithin, isWritable, removeTree } from './paths.js';
 
@@ -98,7 +99,7 @@ export class Sweeper {
       const child = this.kept.includes(join(path, name)) ? undefined : this.note(join(path, name));
       if (child) folders.set(name, child);
     }
-    const changedAt = Date.now() - status.ctimeMs > SETTLED_MS ? status.ctimeMs : undefined;
+    const changedAt = systemClock.now() - status.ctimeMs > SETTLED_MS ? status.ctimeMs : undefined;
     return { changedAt, names: new Set(entries.map(({ name }) => name)), folders };
   }
 

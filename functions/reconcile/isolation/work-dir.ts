@@ -2,6 +2,7 @@ import { lstatSync, mkdirSync, mkdtempSync, openSync, closeSync, constants } fro
 import { lstat, readdir } from 'node:fs/promises';
 import { connect } from 'node:net';
 import { dirname, join, resolve } from 'node:path';
+import { systemClock } from '../../../shared/clock.js';
 import { messageOf, UserError } from '../../../shared/errors.js';
 import { isWritable, realPath, removeTree, type Place } from './paths.js';
 
@@ -68,7 +69,7 @@ async function isStale(folder: string): Promise<boolean> {
       settle(undefined);
     }).on('error', (error: NodeJS.ErrnoException) => settle(error.code));
   }).finally(address.release);
-  if (refusal === 'ENOENT') return Date.now() - (await lstat(folder)).mtimeMs > START_UP_MS;
+  if (refusal === 'ENOENT') return systemClock.now() - (await lstat(folder)).mtimeMs > START_UP_MS;
   return refusal === 'ECONNREFUSED';
 }
 

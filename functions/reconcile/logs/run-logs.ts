@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
+import { systemClock, type Clock, type Timer } from '../../../shared/clock.js';
 import { messageOf } from '../../../shared/errors.js';
 import { isMap, keyOf, type Identity } from '../../../shared/kube/objects.js';
 import { Excerpt } from './excerpt.js';
@@ -32,32 +33,34 @@ export class RunLogs {
   private readonly saved = new Map<string, { folder: Folder; bytes: number }>();
   private readonly maxTotalBytes: number;
   private readonly maxRunBytes: number;
+  private readonly clock: Clock;
   private totalBytes = 0;
   private lastStart = 0;
   private warned = false;
 
   constructor(
     private readonly dir: string,
-    options: { maxTotalBytes?: number; maxRunBytes?: number } = {},
+    options: { maxTotalBytes?: number; maxRunBytes?: number; clock?: Clock } = {},
     private readonly log?: { warn(message: string): void },
   ) {
     this.maxTotalBytes = options.maxTotalBytes ?? 128 * 1024 * 1024;
     this.maxRunBytes = Math.min(options.maxRunBytes ?? 2 * 1024 * 1024, this.maxTotalBytes / 2);
+    this.clock = options.clock ?? systemClock;
     this.attempt(() => this.adopt());
   }
 
   /** Keeps this resource's newest `keep` logs, this one included; zero keeps all that the total cap allows. */
   open(identity: Identity, runId: string, keep: number, masker: Masker): RunLog {
     const folder = this.folderOf(identity);
-    this.lastStart = Math.max(Date.now(), this.lastStart + 1);
+    this.lastStart = Math.max(this.clock.now(), this.lastStart + 1);
     const stamp = new Date(this.lastStart).toISOString().replace(/[-:]/g, '');
     const path = join(folder.path, `${stamp}-${fileName(runId)}.log`);
     folder.open.add(path);
     const excerpt = new Excerpt(this.maxRunBytes);
-    let timer: NodeJS.Timeout | undefined;
+    let timer: Timer | undefined;
     // The file is written whole each time: a playbook often prints a password before it puts it in a Secret.
     const save = (complete: boolean): void => {
-      clearTimeout(timer);
+      timer?.cancel();
       timer = undefined;
       if (folder.open.has(path))
         this.attempt(() => this.save(folder, path, excerpt.render(masker, complete), keep));
@@ -67,7 +70,7 @@ export class RunLogs {
       write: (chunk) => {
         if (!folder.open.has(path)) return;
         excerpt.write(chunk);
-        timer ??= setTimeout(save, SAVE_EVERY_MS, false).unref();
+        timer ??= this.clock.after(SAVE_EVERY_MS, () => save(false));
       },
       close: () => {
         save(true);

@@ -1,12 +1,18 @@
+import { apiVersionOf } from '../../../shared/kube/kinds.js';
+import type { RunLogs } from './run-logs.js';
+import type { Operator } from '../../../shared/operator/operator.js';
+import { repeat } from '../../../shared/clock.js';
 import { readWatched } from '../../../shared/kube/read.js';
-import { apiVersionOf } from '../../../shared/watches/watch.js';
-import type { Instance } from '../run/instance.js';
 
 const EVERY_MS = 30_000;
 const AT_A_TIME = 50;
 
 /** No event tells a function that a resource is gone, so it asks about a few of those that it has logs of, in turn. */
-export function sweepLogs({ runLogs, subjects, connection }: Instance, signal: AbortSignal): void {
+export function sweepLogs(
+  { subjects, connection, clock }: Operator,
+  runLogs: RunLogs,
+  signal: AbortSignal,
+): void {
   let position = 0;
   async function sweep(): Promise<void> {
     const all = runLogs.resources();
@@ -20,6 +26,5 @@ export function sweepLogs({ runLogs, subjects, connection }: Instance, signal: A
       if (!(await readWatched(connection.kube, kind, resource))) await runLogs.remove(resource);
     }
   }
-  const timer = setInterval(() => void sweep().catch(() => undefined), EVERY_MS);
-  signal.addEventListener('abort', () => clearInterval(timer));
+  void repeat(clock, EVERY_MS, signal, () => sweep().catch(() => undefined));
 }

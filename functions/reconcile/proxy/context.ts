@@ -1,3 +1,4 @@
+import type { Clock } from '../../../shared/clock.js';
 import type { KubeObject, Metadata } from '../../../shared/kube/objects.js';
 import type { Send } from '../../../shared/kube/transport.js';
 import type { Address } from './address.js';
@@ -29,4 +30,5 @@ export interface Context {
   stampsOwner: boolean;
   send: Send;
   observer: Observer;
+  clock: Clock;
 }

@@ -85,9 +85,11 @@ class Listener {
   async close(): Promise<void> {
     this.server.close();
     for (const socket of this.sockets) socket.destroy();
-    const timer = setTimeout(() => this.pending.forEach((abort) => abort.abort()), LAST_WRITES_MS);
+    const timer = this.options.clock.after(LAST_WRITES_MS, () =>
+      this.pending.forEach((abort) => abort.abort()),
+    );
     await Promise.all(this.pending.keys());
-    clearTimeout(timer);
+    timer.cancel();
   }
 
   private accept(incoming: IncomingMessage, response: ServerResponse): void {

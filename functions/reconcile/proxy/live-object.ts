@@ -1,4 +1,4 @@
-import { setTimeout as sleep } from 'node:timers/promises';
+import { sleep } from '../../../shared/clock.js';
 import { withQuery } from '../../../shared/kube/client.js';
 import { stringifyExact } from '../../../shared/yaml/exact-json.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
@@ -48,7 +48,7 @@ export class LiveObject {
       const { uid, resourceVersion } = object.metadata;
       const reply = await this.patch({ metadata: { ...edit, uid, resourceVersion } }, fieldManager);
       if (reply.status !== 409 || tries === MAX_TRIES) return reply;
-      await sleep(Math.random() * 5 * tries);
+      await sleep(this.context.clock, Math.random() * 5 * tries);
       const again = await this.read(false);
       if (again.object?.metadata.uid !== uid) return reply;
       object = again.object;

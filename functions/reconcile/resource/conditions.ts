@@ -1,4 +1,4 @@
-import type { RunOutcome } from '../ansible/process/invocation.js';
+import type { RunOutcome } from '../handler.js';
 
 export interface Condition {
   type: string;

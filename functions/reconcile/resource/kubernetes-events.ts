@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
+import type { Once } from '../../../shared/once.js';
 import { hash } from '../../../shared/due/fingerprint.js';
 import { messageOf } from '../../../shared/errors.js';
-import { hasStatus } from '../../../shared/kube/client.js';
+import { hasStatus, type Kube } from '../../../shared/kube/client.js';
 import { pathOf } from '../../../shared/kube/discovery.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
-import type { Instance } from '../run/instance.js';
 
 const EVENTS = { apiVersion: 'v1', plural: 'events' };
 const MAX_MESSAGE = 1000;
@@ -14,22 +14,21 @@ export class KubernetesEvents {
   private readonly posted: Promise<void>[] = [];
 
   constructor(
-    private readonly instance: Instance,
+    private readonly via: { kube: Kube; once: Once; log: Logger },
     private readonly resource: KubeObject,
-    private readonly log: Logger,
   ) {}
 
   warnOnce(reason: string, message: string): void {
     const key = hash(this.resource.metadata.uid, message, 20);
-    if (!this.instance.once.first(key)) return;
-    this.log.warn({ reason }, message);
+    if (!this.via.once.first(key)) return;
+    this.via.log.warn({ reason }, message);
     this.post('Warning', reason, message, key);
   }
 
   /** Instances that post the same `key` make one Event between them. */
   post(type: 'Normal' | 'Warning', reason: string, message: string, key: string): void {
     const { apiVersion, kind, metadata } = this.resource;
-    const now = new Date().toISOString();
+    const now = new Date(this.via.kube.clock.now()).toISOString();
     const event = {
       metadata: {
         name: `${kind.toLowerCase()}.${Buffer.from(hash(metadata.uid, [reason, key])).toString('hex')}`,
@@ -49,11 +48,7 @@ export class KubernetesEvents {
       firstTimestamp: now,
       lastTimestamp: now,
     };
-    const sent = this.instance.connection.kube.call(
-      'POST',
-      pathOf(EVENTS, metadata.namespace ?? 'default'),
-      event,
-    );
+    const sent = this.via.kube.call('POST', pathOf(EVENTS, metadata.namespace ?? 'default'), event);
     this.posted.push(
       sent.then(
         () => undefined,
@@ -67,8 +62,8 @@ export class KubernetesEvents {
   }
 
   private refused(error: unknown): void {
-    if (hasStatus(error, 409) || !this.instance.once.first('events')) return;
-    this.log.info(
+    if (hasStatus(error, 409) || !this.via.once.first('events')) return;
+    this.via.log.info(
       `Kubernetes Events were not written, so warnings are in this log only: ${messageOf(error)}`,
     );
   }

@@ -29,29 +29,10 @@ export class ResourceWriter {
     this.latest = found?.metadata.uid === metadata.uid ? found : undefined;
   }
 
-  addFinalizer(name: string): Promise<void> {
-    return this.update(this.path, ({ metadata, ...resource }) => {
-      const { finalizers = [], deletionTimestamp } = metadata;
-      if (finalizers.includes(name) || deletionTimestamp) return undefined;
-      return { ...resource, metadata: { ...metadata, finalizers: [...finalizers, name] } };
-    });
-  }
-
-  removeFinalizer(name: string): Promise<void> {
-    return this.update(this.path, ({ metadata, ...resource }) => {
-      const { finalizers = [] } = metadata;
-      if (!finalizers.includes(name)) return undefined;
-      return {
-        ...resource,
-        metadata: { ...metadata, finalizers: finalizers.filter((other) => other !== name) },
-      };
-    });
-  }
-
   /** `generationOf` picks the generation that the conditions speak of. */
   setConditions(phase: Phase, generationOf: (resource: KubeObject) => number | undefined): Promise<void> {
     const { hasStatus: isSubresource } = this.kind;
-    return this.update(isSubresource ? `${this.path}/status` : this.path, (resource) => {
+    return this.put(isSubresource ? `${this.path}/status` : this.path, (resource) => {
       // A ConfigMap, say, has nowhere to keep them.
       if (!isSubresource && resource.metadata.generation === undefined) return undefined;
       const status = isMap(resource.status) ? resource.status : {};
@@ -61,14 +42,24 @@ export class ResourceWriter {
         ...resource,
         status: {
           ...status,
-          conditions: nextConditions(conditionsOf(resource), phase, generation, new Date()),
+          conditions: nextConditions(
+            conditionsOf(resource),
+            phase,
+            generation,
+            new Date(this.kube.clock.now()),
+          ),
         },
       };
     });
   }
 
-  private update(path: string, change: (resource: KubeObject) => KubeObject | undefined): Promise<void> {
-    return retryOnConflict(async () => {
+  /** `change` is asked again after a conflict, and returns nothing if there is nothing to write. */
+  update(change: (resource: KubeObject) => KubeObject | undefined): Promise<void> {
+    return this.put(this.path, change);
+  }
+
+  private put(path: string, change: (resource: KubeObject) => KubeObject | undefined): Promise<void> {
+    return retryOnConflict(this.kube.clock, async () => {
       const changed = this.latest && change(this.latest);
       if (!changed) return;
       try {

@@ -1,102 +1,48 @@
-import type { Logger } from 'pino';
+// The end of a run: conditions, finalizer, record and lock, in that order.
+import type { Clock } from '../../../shared/clock.js';
 import { FIGHT_ROUNDS } from '../../../shared/due/due.js';
-import { differingParts } from '../../../shared/due/fingerprint.js';
+import { describe, keyOf } from '../../../shared/kube/objects.js';
 import type { RunRecord } from '../../../shared/records/record.js';
-import { resourceParts } from '../../../shared/due/resource-view.js';
-import { hasStatus } from '../../../shared/kube/client.js';
-import { describe, keyOf, type KubeObject } from '../../../shared/kube/objects.js';
 import { parseDuration } from '../../../shared/watches/duration.js';
-import type { RunOutcome } from '../ansible/process/invocation.js';
-import type { Phase } from '../resource/conditions.js';
-import { nextFight, type Round } from '../children/fights.js';
-import type { HeldLock } from './lock.js';
+import { nextFight } from '../children/fights.js';
+import type { RunOutcome } from '../handler.js';
+import { isGone, withoutFinalizer } from '../resource/finalizer.js';
 import { concluded } from './next-record.js';
-import type { KubernetesEvents } from '../resource/kubernetes-events.js';
-import type { ResourceWriter } from '../resource/writer.js';
-import type { Survey } from '../survey.js';
-import type { Ledger } from '../children/ledger.js';
+import type { Running } from './start.js';
+import { setConditions } from './status.js';
+import { ownerOf } from './through-proxy.js';
 
-/** A run, from the moment that it holds its lock. */
-export interface Running {
-  id: string;
-  survey: Survey;
-  finalizing: boolean;
-  eventKey: string;
-  lock: HeldLock;
-  writer: ResourceWriter;
-  ledger: Ledger;
-  events: KubernetesEvents;
-  log: Logger;
-}
-
-/** The one exit of every run that reached an outcome: conditions, finalizer, record, lock. */
-export async function conclude(
-  run: Running,
-  result: RunOutcome,
-  round: Omit<Round, 'repaired'>,
-): Promise<void> {
-  const { survey, lock, writer, ledger } = run;
-  const { watch } = survey.subject;
+/** The one exit of every run that reached an outcome. */
+export async function conclude(run: Running, outcome: RunOutcome, clock: Clock): Promise<void> {
+  const { survey, lock, writer, ledger, cause, changed, startedAt } = run;
+  const { finalizer, soloist } = survey.subject.watch;
   await writer.refresh();
-  await setConditions(run, { phase: 'concluded', stats: result.stats, failure: result.failure?.message });
-  if (run.finalizing && !result.failure && watch.finalizer)
-    await writer.removeFinalizer(watch.finalizer.name);
+  await setConditions(run, { phase: 'concluded', stats: outcome.stats, failure: outcome.failure?.message });
+  if (run.finalizing && !outcome.failure && finalizer)
+    await writer.update((latest) => withoutFinalizer(latest, finalizer.name));
   if (isGone(writer.latest)) return lock.removeRecord();
 
-  const children = ledger.children(!result.failure);
-  const repaired = round.cause?.type === 'child' && ledger.hasChanged(round.cause.child);
+  const children = ledger.children(!outcome.failure);
+  const repaired = cause?.type === 'child' && ledger.hasChanged(cause.child);
   const record = concluded(lock.record, {
-    now: Date.now(),
+    now: clock.now(),
     eventKey: run.eventKey,
     parts: ledger.parts,
     children,
-    failure: result.failure,
-    requeueMs: parseDuration(result.requeueAfter ?? ''),
-    maxRetries: watch.soloist.maxRetries,
-    contest: nextFight(lock.record, { ...round, repaired }),
+    failure: outcome.failure,
+    requeueMs: parseDuration(outcome.requeueAfter ?? ''),
+    maxRetries: soloist.maxRetries,
+    contest: nextFight(lock.record, { owner: ownerOf(survey), cause, changed, startedAt, repaired }),
     jitter: Math.random(),
   });
   await lock.release(record);
-  announce(run, result, record);
+  announce(run, outcome, record);
   if (record.children.length < children.length) {
     run.events.warnOnce(
       'ChildrenUntracked',
       'The run record is full, so changes to some children cause no run. Set a reconcilePeriod to repair them.',
     );
   }
-}
-
-/** A status that the cluster refuses is no reason to fail a run, or to repeat it. */
-export async function setConditions(
-  { survey, writer, ledger, events }: Running,
-  phase: Phase,
-): Promise<void> {
-  if (!survey.subject.watch.manageStatus) return;
-  // The playbook's own writes may have raised the generation; anyone else's are for the next run to speak of.
-  const generationOf = (latest: KubeObject): number | undefined => {
-    const unchanged = differingParts(ledger.parts, resourceParts(latest, survey.judged)).length === 0;
-    return (unchanged ? latest : survey.resource).metadata.generation;
-  };
-  try {
-    await writer.setConditions(phase, generationOf);
-  } catch (error) {
-    if (!hasStatus(error, 400, 403, 413, 422)) throw error;
-    const remedy =
-      error.status === 403
-        ? `Grant update on ${survey.kind.plural}/status`
-        : "Allow status.conditions in the CRD's schema";
-    events.warnOnce(
-      'StatusRefused',
-      `The conditions cannot be written: ${error.message}. ${remedy}, or set manageStatus: false.`,
-    );
-  }
-}
-
-/** Removing the last finalizer answers with the object that it deleted. */
-export function isGone(resource: KubeObject | undefined): boolean {
-  return (
-    !resource || (resource.metadata.deletionTimestamp !== undefined && !resource.metadata.finalizers?.length)
-  );
 }
 
 /** Retries that fail at the same task are one Event. */

@@ -1,20 +1,15 @@
-import type { Operator } from '../../../shared/operator/operator.js';
 import type { Once } from '../../../shared/once.js';
-import type { Engine } from '../ansible/process/invocation.js';
+import type { Operator } from '../../../shared/operator/operator.js';
+import type { Handler } from '../handler.js';
 import type { RunLogs } from '../logs/run-logs.js';
 
-export interface RunOptions {
-  injectOwnerRef: boolean;
-  ansibleArgs: string[];
-  logEvents: 'nothing' | 'tasks' | 'everything';
-  /** Ansible's whole output goes to the log too. */
-  debugLogs: boolean;
-}
-
-/** What every run of one instance is given. */
+/** One process of the function: what all of its runs are given. */
 export interface Instance extends Operator {
-  engine: Engine;
+  handler: Handler;
   runLogs: RunLogs;
-  options: RunOptions;
+  /** False with `--inject-owner-ref=false`. */
+  stampsOwner: boolean;
+  /** Each run's whole output goes to the log too. */
+  logsOutput: boolean;
   once: Once;
 }

@@ -1,3 +1,4 @@
+import type { Clock, Timer } from '../../../shared/clock.js';
 import type { RunRecord } from '../../../shared/records/record.js';
 import { UserError } from '../../../shared/errors.js';
 import type { Transport } from '../../../shared/kube/transport.js';
@@ -21,8 +22,8 @@ export class LockLost extends UserError {
 export class HeldLock {
   private readonly lost = new AbortController();
   readonly signal = this.lost.signal;
-  private renewal?: NodeJS.Timeout;
-  private expiry?: NodeJS.Timeout;
+  private renewal?: Timer;
+  private expiry?: Timer;
   private validUntil = { monotonic: 0, wall: 0 };
   /** Writes go one after another, since each compares with the one before. */
   private writing: Promise<unknown> = Promise.resolve();
@@ -30,6 +31,7 @@ export class HeldLock {
 
   private constructor(
     private readonly store: RecordStore,
+    private readonly clock: Clock,
     private readonly holder: string,
     private entry: Entry,
     readonly record: RunRecord,
@@ -37,15 +39,15 @@ export class HeldLock {
 
   /** Nothing, when someone wrote the entry after `previous` was read. */
   static async take(
-    store: RecordStore,
+    { store, clock }: { store: RecordStore; clock: Clock },
     previous: Entry | undefined,
     record: RunRecord,
     holder: string,
   ): Promise<HeldLock | undefined> {
-    const sent = clocks();
+    const sent = reading(clock);
     const entry = await store.write(previous, record, { holder, renewedAt: sent.wall });
     if (!entry) return undefined;
-    const lock = new HeldLock(store, holder, entry, record);
+    const lock = new HeldLock(store, clock, holder, entry, record);
     lock.renewed(sent);
     return lock;
   }
@@ -55,7 +57,7 @@ export class HeldLock {
    * The monotonic clock stops while a machine is suspended, and the wall clock may be set back; so both count.
    */
   check(): void {
-    const now = clocks();
+    const now = reading(this.clock);
     if (now.monotonic >= this.validUntil.monotonic || now.wall >= this.validUntil.wall) this.lose();
     if (this.signal.aborted) throw new LockLost();
   }
@@ -75,8 +77,8 @@ export class HeldLock {
   /** Stops renewing. A lock that was not released becomes free by itself. */
   stop(): void {
     this.ended = true;
-    clearTimeout(this.renewal);
-    clearTimeout(this.expiry);
+    this.renewal?.cancel();
+    this.expiry?.cancel();
   }
 
   private inTurn(action: () => Promise<void>): Promise<void> {
@@ -89,7 +91,7 @@ export class HeldLock {
   }
 
   private async write(record: RunRecord, keep: boolean): Promise<void> {
-    const sent = clocks();
+    const sent = reading(this.clock);
     const lock = keep ? { holder: this.holder, renewedAt: sent.wall } : undefined;
     let entry = await this.store.write(this.entry, record, lock);
     if (!entry) {
@@ -107,18 +109,18 @@ export class HeldLock {
     else this.stop();
   }
 
-  private renewed(sent: ReturnType<typeof clocks>): void {
+  private renewed(sent: Reading): void {
     if (this.ended) return;
     this.validUntil = { monotonic: sent.monotonic + VALID_MS, wall: sent.wall + VALID_MS };
-    clearTimeout(this.expiry);
-    this.expiry = setTimeout(() => this.lose(), this.validUntil.monotonic - performance.now());
+    this.expiry?.cancel();
+    this.expiry = this.clock.after(this.validUntil.monotonic - this.clock.monotonic(), () => this.lose());
     this.renewIn(RENEW_MS);
   }
 
   private renewIn(ms: number): void {
     if (this.ended) return;
     const renew = (): Promise<void> => (this.ended ? Promise.resolve() : this.write(this.record, true));
-    this.renewal = setTimeout(() => void this.inTurn(renew).catch(() => this.renewIn(RETRY_MS)), ms);
+    this.renewal = this.clock.after(ms, () => void this.inTurn(renew).catch(() => this.renewIn(RETRY_MS)));
   }
 
   private lose(): void {
@@ -141,6 +143,11 @@ export function fenced(transport: Transport, lock: HeldLock): Pick<Transport, 's
   };
 }
 
-function clocks(): { monotonic: number; wall: number } {
-  return { monotonic: performance.now(), wall: Date.now() };
+interface Reading {
+  monotonic: number;
+  wall: number;
+}
+
+function reading(clock: Clock): Reading {
+  return { monotonic: clock.monotonic(), wall: clock.now() };
 }

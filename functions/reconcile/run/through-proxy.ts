@@ -1,120 +1,80 @@
-import type { Logger } from 'pino';
-import { VERBOSITY } from '../../../shared/contract/annotations.js';
+// Calls a handler with a proxy that is built for the call and dies with it. Real runs and `plan` both come through here.
+import type { Clock } from '../../../shared/clock.js';
 import { UserError } from '../../../shared/errors.js';
+import type { ApiKind } from '../../../shared/kube/discovery.js';
 import { describe, identityOf, type KubeObject } from '../../../shared/kube/objects.js';
 import type { Transport } from '../../../shared/kube/transport.js';
-import type { Engine, RunOutcome } from '../ansible/process/invocation.js';
+import type { Ledger } from '../children/ledger.js';
+import { failedOutcome, type Call, type Handler, type Reporter, type RunOutcome } from '../handler.js';
 import type { Masker } from '../logs/masker.js';
-import { inventoryPathFor, variablesFor } from '../ansible/variables.js';
 import type { Observer } from '../proxy/context.js';
 import { startProxy } from '../proxy/listener.js';
 import { otherOwner, type Owner } from '../proxy/ownership.js';
-import type { RunOptions } from './instance.js';
-import type { Survey } from '../survey.js';
-import { taskLogger } from '../logs/task-log.js';
-import type { Ledger } from '../children/ledger.js';
 
-export interface Play extends Pick<Survey, 'kind' | 'resource'> {
-  subject: Pick<Survey['subject'], 'watch' | 'verbosity'>;
-  id: string;
-  finalizing: boolean;
-  engine: Engine;
-  options: RunOptions;
-  /** What the run's proxy sends to. */
+export interface ProxiedCall extends Omit<Call, 'cluster' | 'reporter'> {
+  kind: ApiKind;
+  reporter: Omit<Reporter, 'mask'>;
+  /** What the proxy sends to. */
   upstream: Pick<Transport, 'send' | 'upgrade'>;
+  /** False with `--inject-owner-ref=false`. */
+  stampsOwner: boolean;
   masker: Masker;
   ledger?: Ledger;
-  skipWaits?: boolean;
-  log: Logger;
-  warn(reason: string, message: string): void;
-  onOutput(chunk: Buffer): void;
+  clock: Clock;
   recordMetric(body: unknown): void;
 }
 
-export function ownerOf({ kind, resource }: Pick<Survey, 'kind' | 'resource'>): Owner {
+export function ownerOf({ kind, resource }: { kind: ApiKind; resource: KubeObject }): Owner {
   return { ...identityOf(resource), uid: resource.metadata.uid, plural: kind.plural };
 }
 
-export function emptyResult(): RunOutcome {
-  return { stats: { ok: 0, changed: 0, skipped: 0, failures: 0 }, paths: { fast: 0, stock: 0 }, phases: {} };
-}
-
-export function failedResult(message: string): RunOutcome {
-  return { ...emptyResult(), failure: { message } };
-}
-
-/** Starts the proxy, then Ansible, and ends both. No secret that the proxy saw is in the result. */
-export async function play(plan: Play, signal: AbortSignal): Promise<RunOutcome> {
-  const { subject, resource, options, masker, upstream } = plan;
-  const { watch } = subject;
-  const owner = ownerOf(plan);
-  const { serviceAccount, exposeCredential } = watch.soloist;
+/** No secret that the proxy saw is in the outcome. */
+export async function callThroughProxy(
+  handler: Handler,
+  call: ProxiedCall,
+  signal: AbortSignal,
+): Promise<RunOutcome> {
+  const { id, subject, resource, finalizing, preview, masker, upstream } = call;
+  const owner = ownerOf(call);
+  const { serviceAccount } = subject.watch.soloist;
   if (serviceAccount && !owner.namespace) {
-    return failedResult(
+    return failedOutcome(
       `soloist.serviceAccount names an account in the resource's namespace, and ${owner.kind} is cluster-scoped. Remove the setting.`,
     );
   }
   const proxy = await startProxy({
     owner,
-    stampsOwner: options.injectOwnerRef,
+    stampsOwner: call.stampsOwner,
     send: upstream.send,
     upgrade: (request) => upstream.upgrade(request),
     actAs: serviceAccount && `system:serviceaccount:${owner.namespace}:${serviceAccount}`,
-    observer: observerFor(plan, owner),
-    recordMetric: (body) => plan.recordMetric(body),
+    observer: observerFor(call, owner),
+    clock: call.clock,
+    recordMetric: (body) => call.recordMetric(body),
   });
   masker.add(proxy.credential);
   masker.learn(resource);
+  const mask = (text: string): string => masker.text(text);
   try {
-    const job = {
-      id: plan.id,
-      target: (plan.finalizing && watch.finalizer?.target) || watch.target,
-      variables: variablesFor(watch, resource, plan.finalizing),
-      kubeconfig: proxy.kubeconfig,
-      inventoryPath: inventoryPathFor(watch, resource),
-      verbosity: Math.min(7, countIn(resource, VERBOSITY, plan) ?? subject.verbosity),
-      args: options.ansibleArgs,
-      exposeCredential,
-      metricsUrl: proxy.metricsUrl,
-      skipWaits: plan.skipWaits,
-      onTask: taskLogger(plan.log, options.logEvents, masker),
-      onOutput: (chunk: Buffer) => plan.onOutput(chunk),
-    };
-    const { failure, ...result } = await plan.engine.run(job, signal);
+    const cluster = { kubeconfig: proxy.kubeconfig, metricsUrl: proxy.metricsUrl };
+    const reporter = { ...call.reporter, mask };
+    const { failure, ...outcome } = await handler.handle(
+      { id, subject, resource, finalizing, preview, cluster, reporter },
+      signal,
+    );
     return {
-      ...result,
-      failure: failure && {
-        message: masker.text(failure.message),
-        task: failure.task && masker.text(failure.task),
-      },
+      ...outcome,
+      failure: failure && { message: mask(failure.message), task: failure.task && mask(failure.task) },
     };
   } catch (error) {
-    // A resource that cannot be made into variables.
-    if (error instanceof UserError) return failedResult(error.message);
+    if (error instanceof UserError) return failedOutcome(error.message);
     throw error;
   } finally {
     await proxy.close();
   }
 }
 
-/** An annotation that holds a whole number. */
-export function countIn(
-  { metadata }: KubeObject,
-  annotation: string,
-  warner: Pick<Play, 'warn'>,
-): number | undefined {
-  const text = metadata.annotations?.[annotation];
-  if (text === undefined) return undefined;
-  if (/^\d{1,6}$/.test(text.trim())) return Number(text);
-  warner.warn(
-    'InvalidAnnotation',
-    `The annotation ${annotation} is ignored: write a whole number, such as "3".`,
-  );
-  return undefined;
-}
-
-function observerFor(plan: Play, owner: Owner): Observer {
-  const { ledger, masker } = plan;
+function observerFor({ ledger, masker, reporter }: ProxiedCall, owner: Owner): Observer {
   return {
     passed: (body) => masker.learn(body),
     shown: (address, object) => ledger?.shown(address, object),
@@ -125,7 +85,7 @@ function observerFor(plan: Play, owner: Owner): Observer {
       const { after, before = after } = write;
       const other = after.metadata.uid === owner.uid ? undefined : otherOwner(owner, before.metadata);
       if (other === undefined) return;
-      plan.warn(
+      reporter.warn(
         'OwnedByAnother',
         `${describe(owner)} wrote ${describe(identityOf(after))}, which ${owner.kind} ${other} owns. ` +
           'Name it after its resource, or annotate it soloist.dev/ownership: share.',

@@ -1,10 +1,10 @@
+import type { OperatorFlags } from '../../operator/options.js';
 import { messageOf, UserError } from '../../../shared/errors.js';
 import { connect, type Connection } from '../../../shared/kube/connect.js';
 import { MissingKind } from '../../../shared/kube/discovery.js';
 import { printWatches } from '../../../shared/watches/print.js';
 import type { Watch } from '../../../shared/watches/watch.js';
 import { configure, type Configuration } from '../../operator/configuration.js';
-import type { OperatorFlags } from '../flags.js';
 import { createLogger } from '../../operator/logger.js';
 import { lackingFor, leaseProblem } from '../../operator/preflight.js';
 

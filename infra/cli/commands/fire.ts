@@ -1,9 +1,10 @@
+import { apiVersionOf } from '../../../shared/kube/kinds.js';
 import { post } from '../../../functions/source/delivery.js';
 import { decodeEvent, encodeEvent } from '../../../shared/contract/event.js';
 import { messageOf, UserError } from '../../../shared/errors.js';
 import { connect, type Connection } from '../../../shared/kube/connect.js';
 import { loadWatches } from '../../../shared/watches/load.js';
-import { apiVersionOf, type Watch } from '../../../shared/watches/watch.js';
+import type { Watch } from '../../../shared/watches/watch.js';
 import { isNamed } from '../../operator/configuration.js';
 import type { ClusterFlags } from '../flags.js';
 import { catalogue, kindNamed, splitTarget } from '../../inspect/kinds.js';

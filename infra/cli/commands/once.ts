@@ -1,9 +1,9 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import type { OperatorFlags } from '../../operator/options.js';
 import { decodeEvent, MAX_EVENT_BYTES, type Message } from '../../../shared/contract/event.js';
 import { messageOf, UserError } from '../../../shared/errors.js';
 import { readSetting } from '../../operator/assemble.js';
-import type { OperatorFlags } from '../flags.js';
 import { withFunction } from '../../operator/function.js';
 import { stopSignal } from '../../operator/signals.js';
 

@@ -1,14 +1,16 @@
+import { ansibleHandler } from '../../../functions/reconcile/ansible/ansible-handler.js';
+import type { RunOutcome } from '../../../functions/reconcile/handler.js';
+import type { OperatorFlags } from '../../operator/options.js';
 import { Masker } from '../../../functions/reconcile/logs/masker.js';
-import type { RunOutcome } from '../../../functions/reconcile/ansible/process/invocation.js';
 import { Planner } from '../../../functions/reconcile/plan/planner.js';
-import { play } from '../../../functions/reconcile/run/through-proxy.js';
+import { callThroughProxy } from '../../../functions/reconcile/run/through-proxy.js';
 import { UserError } from '../../../shared/errors.js';
 import { connect } from '../../../shared/kube/connect.js';
 import { describe, identityOf } from '../../../shared/kube/objects.js';
 import { matches } from '../../../shared/watches/selector.js';
 import { changesOf, type Change } from '../../inspect/diff.js';
 import { configure } from '../../operator/configuration.js';
-import type { ClusterFlags, OperatorFlags } from '../flags.js';
+import type { ClusterFlags } from '../flags.js';
 import { engineFor } from '../../operator/function.js';
 import { createLogger } from '../../operator/logger.js';
 import { note, paint, printable, printJson, type Colour } from '../output.js';
@@ -48,21 +50,24 @@ export async function plan(words: string[], flags: PlanFlags): Promise<number> {
   const abort = new AbortController();
   void stopSignal(log).then(() => abort.abort());
   const engine = await engineFor({ ...configuration, watches: [watch] }, flags, connection.secretPaths, log);
-  const result = await play(
+  const result = await callThroughProxy(
+    ansibleHandler(engine, configuration.ansibleOptions),
     {
       id: 'plan',
       subject: { watch, verbosity: flags.ansibleVerbosity },
       kind,
       resource,
       finalizing,
-      engine,
-      options: configuration.runOptions,
+      preview: true,
       upstream: planner,
+      stampsOwner: flags.injectOwnerRef,
       masker,
-      skipWaits: true,
-      log,
-      warn: (_reason, message) => note(`warning: ${printable(message)}`),
-      onOutput: () => undefined,
+      clock: connection.kube.clock,
+      reporter: {
+        log,
+        warn: (_reason, message) => note(`warning: ${printable(message)}`),
+        output: () => undefined,
+      },
       recordMetric: () => undefined,
     },
     abort.signal,

@@ -1,7 +1,8 @@
 import { dirname, resolve } from 'node:path';
+import type { GroupVersionKind } from '../../../shared/kube/kinds.js';
 import { UserError } from '../../../shared/errors.js';
 import { loadWatches } from '../../../shared/watches/load.js';
-import type { GroupVersionKind, Watch } from '../../../shared/watches/watch.js';
+import type { Watch } from '../../../shared/watches/watch.js';
 import { findCrds } from '../../local/crds.js';
 import type { Deployment } from '../../manifests/deployment.js';
 import { manifestsOf } from '../../manifests/manifests.js';

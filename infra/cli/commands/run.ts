@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
+import { positiveInteger, type OperatorFlags } from '../../operator/options.js';
 import type { Watch } from '../../../shared/watches/watch.js';
 import { readSetting } from '../../operator/assemble.js';
 import { settingFor } from '../../operator/configuration.js';
 import { serveEndpoints } from '../../operator/endpoints.js';
-import { positiveInteger, type OperatorFlags } from '../flags.js';
 import { withFunction } from '../../operator/function.js';
 import { lead } from '../../operator/lead.js';
 import { timeLeftInPod } from '../../operator/pod-deadline.js';

@@ -1,4 +1,5 @@
 import { createServer } from 'node:http';
+import type { OperatorFlags } from '../../operator/options.js';
 import { describeAnsible } from '../../../functions/reconcile/ansible/process/installation.js';
 import { post, type Sink } from '../../../functions/source/delivery.js';
 import { UserError } from '../../../shared/errors.js';
@@ -8,7 +9,6 @@ import type { Watch } from '../../../shared/watches/watch.js';
 import { openStore, operatorOf, readSetting, type Setting } from '../../operator/assemble.js';
 import { watchesNamed } from '../../operator/configuration.js';
 import { serveEndpoints } from '../../operator/endpoints.js';
-import type { OperatorFlags } from '../flags.js';
 import { lead } from '../../operator/lead.js';
 import { listen } from '../../operator/listen.js';
 import { portIn } from '../../operator/port.js';

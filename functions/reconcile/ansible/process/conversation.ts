@@ -1,8 +1,9 @@
 import { constants } from 'node:os';
 import { z } from 'zod';
+import type { RunOutcome } from '../../handler.js';
 import { messageOf } from '../../../../shared/errors.js';
 import type { Forked } from './fork-server.js';
-import type { Invocation, RunOutcome, TaskEvent } from './invocation.js';
+import type { Invocation, TaskEvent } from './invocation.js';
 import { onMessages } from './lines.js';
 
 const endSchema = z.object({

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer, type Socket } from 'node:net';
 import { join } from 'node:path';
 import { z } from 'zod';
+import type { Clock, Timer } from '../../../../shared/clock.js';
 import type { Mechanism } from '../../isolation/level.js';
 import type { Place } from '../../isolation/paths.js';
 import { SOCKET, socketAddress } from '../../isolation/work-dir.js';
@@ -47,6 +48,7 @@ export class ForkServer {
     private readonly place: Place,
     private readonly workDir: string,
     private readonly settings: object,
+    private readonly clock: Clock,
   ) {}
 
   async start(): Promise<Greeting> {
@@ -90,18 +92,20 @@ export class ForkServer {
   private async forkFrom(parent: WarmParent, mechanism: Mechanism): Promise<Forked> {
     const ticket = randomBytes(16).toString('hex');
     const sockets: Partial<Sockets> = {};
-    let timer: NodeJS.Timeout | undefined;
+    let timer: Timer | undefined;
     try {
       return await new Promise<Forked>((resolve, reject) => {
         this.awaited.set(ticket, { sockets, resolve, reject });
-        timer = setTimeout(() => reject(new Error('the forked process did not answer')), FORK_DEADLINE_MS);
+        timer = this.clock.after(FORK_DEADLINE_MS, () =>
+          reject(new Error('the forked process did not answer')),
+        );
         parent.fork({ ticket, ...mechanism });
       });
     } catch (error) {
       for (const socket of Object.values(sockets)) socket.destroy();
       throw error;
     } finally {
-      clearTimeout(timer);
+      timer?.cancel();
       this.awaited.delete(ticket);
     }
   }
@@ -116,12 +120,12 @@ export class ForkServer {
       awaited.sockets[hello.role] = socket;
       socket.write('\n');
       const { control, events, output } = awaited.sockets;
-      if (control && events && output) follow({ control, events, output }, awaited);
+      if (control && events && output) follow({ control, events, output }, awaited, this.clock);
     });
   }
 }
 
-function follow(sockets: Sockets, { resolve, reject }: Awaited): void {
+function follow(sockets: Sockets, { resolve, reject }: Awaited, clock: Clock): void {
   let exit: number | undefined;
   const closed = Object.values(sockets).map((socket) => new Promise((done) => socket.once('close', done)));
   const ended = Promise.all(closed).then(() => exit);
@@ -133,6 +137,7 @@ function follow(sockets: Sockets, { resolve, reject }: Awaited): void {
   sockets.control.once('close', () => {
     reject(new Error('the forked process ended'));
     // A process that escaped, where there is no way to find it, must not hold the run open.
-    setTimeout(() => [sockets.events, sockets.output].map((socket) => socket.destroy()), 5000).unref();
+    const timer = clock.after(5000, () => [sockets.events, sockets.output].map((socket) => socket.destroy()));
+    void ended.then(() => timer.cancel());
   });
 }

@@ -1,3 +1,4 @@
+import type { RunOutcome } from '../../handler.js';
 import type { Target } from '../../../../shared/watches/watch.js';
 import type { Isolation } from '../../isolation/level.js';
 
@@ -47,18 +48,6 @@ export interface Invocation {
   onTask(event: TaskEvent): void;
   /** Ansible's own stdout and stderr. */
   onOutput(chunk: Buffer): void;
-}
-
-export interface RunOutcome {
-  /** Absent when the run succeeded. The message names the task and its file, where there is one. */
-  failure?: { message: string; task?: string };
-  stats: { ok: number; changed: number; skipped: number; failures: number };
-  /** The `period` that the last `requeue_after` task returned. */
-  requeueAfter?: string;
-  /** How many tasks took each path. */
-  paths: { fast: number; stock: number };
-  /** Milliseconds spent in each phase. */
-  phases: Record<string, number>;
 }
 
 export interface Engine {

@@ -1,11 +1,13 @@
 import { rm, rmdir } from 'node:fs/promises';
 import { dirname } from 'node:path';
+import type { Clock } from '../../../../shared/clock.js';
+import type { RunOutcome } from '../../handler.js';
 import { messageOf } from '../../../../shared/errors.js';
 import type { Isolator } from '../../isolation/isolator.js';
 import type { Level } from '../../isolation/level.js';
 import { converse, emptyTranscript, resultOf } from './conversation.js';
 import type { Forked, ForkServer } from './fork-server.js';
-import type { Invocation, RunOutcome } from './invocation.js';
+import type { Invocation } from './invocation.js';
 
 /** Gives each invocation a process that was forked ahead of it, and clears up afterwards. */
 export class ProcessPool {
@@ -17,6 +19,7 @@ export class ProcessPool {
     private readonly forks: ForkServer,
     private readonly level: Level<Forked>,
     private readonly isolator: Isolator,
+    private readonly clock: Clock,
   ) {
     this.spare = Promise.resolve(level.forked);
   }
@@ -48,11 +51,11 @@ export class ProcessPool {
 
   private async execute(invocation: Invocation, signal: AbortSignal): Promise<RunOutcome> {
     if (this.closed) throw new Error('the engine is closed');
-    const began = performance.now();
-    let forked = began;
+    const began = this.clock.monotonic();
+    let forkedAt = began;
     const heard = await this.isolator.enclose(invocation.exposeCredential, async (enclosure) => {
       const forked = await this.takeChild();
-      forked = performance.now();
+      forkedAt = this.clock.monotonic();
       const transcript = await converse(forked, invocation, enclosure, signal);
       if (['exclusive', 'none'].includes(this.level.mechanism.isolation))
         await unpublish(invocation.inventoryPath, transcript.publishedFolders);
@@ -60,8 +63,8 @@ export class ProcessPool {
     });
     const result = resultOf(heard, signal);
     const inPython = Object.values(result.phases).reduce((sum, time) => sum + time, 0);
-    const cleanup = Math.max(0, performance.now() - forked - inPython);
-    return { ...result, phases: { fork: forked - began, ...result.phases, cleanup } };
+    const cleanup = Math.max(0, this.clock.monotonic() - forkedAt - inPython);
+    return { ...result, phases: { fork: forkedAt - began, ...result.phases, cleanup } };
   }
 
   private async takeChild(): Promise<Forked> {

@@ -1,0 +1,56 @@
+// Ansible as a handler: turns a call into an invocation of ansible-playbook.
+import { countIn, VERBOSITY } from '../../../shared/contract/annotations.js';
+import type { Call, Handler } from '../handler.js';
+import type { Engine } from './process/invocation.js';
+import { taskLogger, type LogEvents } from './task-log.js';
+import { inventoryPathFor, refusedFields, templatedFields, variablesFor } from './variables.js';
+
+const MAX_VERBOSITY = 7;
+
+export interface AnsibleOptions {
+  /** Further arguments of ansible-playbook. */
+  ansibleArgs: string[];
+  logEvents: LogEvents;
+}
+
+export function ansibleHandler(engine: Engine, options: AnsibleOptions): Handler {
+  return {
+    async handle(call, signal) {
+      const { subject, resource, finalizing, cluster, reporter } = call;
+      const { watch } = subject;
+      if (!call.preview) warnOfSpec(call);
+      const invocation = {
+        id: call.id,
+        target: (finalizing && watch.finalizer?.target) || watch.target,
+        variables: variablesFor(watch, resource, finalizing),
+        kubeconfig: cluster.kubeconfig,
+        metricsUrl: cluster.metricsUrl,
+        inventoryPath: inventoryPathFor(watch, resource),
+        verbosity: Math.min(MAX_VERBOSITY, countIn(resource, VERBOSITY, reporter) ?? subject.verbosity),
+        args: options.ansibleArgs,
+        exposeCredential: watch.soloist.exposeCredential,
+        skipWaits: call.preview,
+        onTask: taskLogger(reporter, options.logEvents),
+        onOutput: (chunk: Buffer) => reporter.output(chunk),
+      };
+      return engine.run(invocation, signal);
+    },
+  };
+}
+
+function warnOfSpec({ subject: { watch }, resource, reporter }: Call): void {
+  const templated = watch.markUnsafe ? templatedFields(resource) : [];
+  if (templated.length > 0) {
+    reporter.warn(
+      'TemplateInSpec',
+      `{{ or {% in ${templated.join(', ')} stays text and is not evaluated. If the playbook relies on that, set markUnsafe: false in its watch.`,
+    );
+  }
+  const refused = refusedFields(watch, resource);
+  if (refused.length > 0) {
+    reporter.warn(
+      'VariableRefused',
+      `${refused.join(', ')} would choose how Ansible connects or what it executes, so it is not made a variable. Set it under vars in the watch.`,
+    );
+  }
+}

@@ -1,0 +1,18 @@
+import type { Reporter } from '../handler.js';
+import type { TaskEvent } from './process/invocation.js';
+
+/** `tasks` logs each task's start, its failure, and what `debug` printed. `everything` adds every result. */
+export type LogEvents = 'nothing' | 'tasks' | 'everything';
+
+export function taskLogger(reporter: Reporter, level: LogEvents): (event: TaskEvent) => void {
+  return ({ status, task, action, path, message }) => {
+    const isFailure = status === 'failed' || status === 'unreachable';
+    const wanted =
+      level === 'everything' ||
+      (level === 'tasks' && (status === 'started' || isFailure || message !== undefined));
+    if (!wanted) return;
+    const fields = { task: reporter.mask(task), action, path, message: message && reporter.mask(message) };
+    // A failure may yet be rescued. The run's own last line is the error.
+    reporter.log[isFailure ? 'warn' : 'info'](fields, `task ${status}`);
+  };
+}

@@ -1,0 +1,52 @@
+// The one door between the reconciler and what it runs: a resource and a way to the cluster go in, an outcome comes out.
+import type { Logger } from 'pino';
+import type { KubeObject } from '../../shared/kube/objects.js';
+import type { Subject } from '../../shared/operator/operator.js';
+
+export interface Handler {
+  /** Resolves once all of the call's work has ended, which `signal` forces. A `UserError` counts as a failure. */
+  handle(call: Call, signal: AbortSignal): Promise<RunOutcome>;
+}
+
+export interface Call {
+  id: string;
+  subject: Pick<Subject, 'watch' | 'verbosity'>;
+  resource: KubeObject;
+  /** The resource is being deleted, and this call is to clean up after it. */
+  finalizing: boolean;
+  /** The writes are dry runs, as under `plan`, so nothing that they create can be waited for. */
+  preview?: boolean;
+  /** The run's proxy, which is its only way to the cluster. */
+  cluster: { kubeconfig: string; metricsUrl: string };
+  reporter: Reporter;
+}
+
+/** Where a handler says what it is doing. */
+export interface Reporter {
+  log: Logger;
+  /** Whatever a handler logs must pass through this. The output and the outcome are masked for it. */
+  mask(text: string): string;
+  /** For the resource's owner. `reason` becomes that of a Kubernetes Event. */
+  warn(reason: string, message: string): void;
+  output(chunk: Buffer): void;
+}
+
+export interface RunOutcome {
+  /** Absent when the run succeeded. The message names the task and its file, where there is one. */
+  failure?: { message: string; task?: string };
+  stats: { ok: number; changed: number; skipped: number; failures: number };
+  /** A duration after which the handler asks to be called again. */
+  requeueAfter?: string;
+  /** How many tasks took each path. */
+  paths: { fast: number; stock: number };
+  /** Milliseconds spent in each phase. */
+  phases: Record<string, number>;
+}
+
+export function emptyOutcome(): RunOutcome {
+  return { stats: { ok: 0, changed: 0, skipped: 0, failures: 0 }, paths: { fast: 0, stock: 0 }, phases: {} };
+}
+
+export function failedOutcome(message: string): RunOutcome {
+  return { ...emptyOutcome(), failure: { message } };
+}

@@ -1,0 +1,133 @@
+// The beginning of a run: it takes the resource's lock, adds the finalizer, and marks the resource as running.
+import { randomBytes } from 'node:crypto';
+import { hostname } from 'node:os';
+import type { Logger } from 'pino';
+import { annotationMistake } from '../../../shared/contract/annotations.js';
+import type { ReconcileEvent } from '../../../shared/contract/event.js';
+import { describeCause } from '../../../shared/due/cause.js';
+import type { Cause } from '../../../shared/due/due.js';
+import { differingParts } from '../../../shared/due/fingerprint.js';
+import { hasStatus, Kube } from '../../../shared/kube/client.js';
+import { identityOf, type KubeObject } from '../../../shared/kube/objects.js';
+import { Ledger } from '../children/ledger.js';
+import { eventKey, type Decision } from '../decide.js';
+import { emptyOutcome, failedOutcome, type RunOutcome } from '../handler.js';
+import { isPastCleanUp, withFinalizer } from '../resource/finalizer.js';
+import { KubernetesEvents } from '../resource/kubernetes-events.js';
+import { conditionsOf, ResourceWriter } from '../resource/writer.js';
+import type { Survey } from '../survey.js';
+import type { Instance } from './instance.js';
+import { fenced, HeldLock } from './lock.js';
+import { started } from './next-record.js';
+import { setConditions } from './status.js';
+import { ownerOf } from './through-proxy.js';
+
+/** What the reconciler has decided to run. */
+export interface Order {
+  event: ReconcileEvent;
+  survey: Survey;
+  decision: Extract<Decision, { action: 'reconcile' | 'finalize' }>;
+}
+
+/** A run, from the moment that it holds its lock. */
+export interface Running {
+  id: string;
+  startedAt: number;
+  survey: Survey;
+  /** Absent when only the event asked for the run. */
+  cause: Cause | undefined;
+  causeText: string;
+  /** The object whose change caused the run, as the survey found it. */
+  changed: KubeObject | undefined;
+  finalizing: boolean;
+  eventKey: string;
+  lock: HeldLock;
+  writer: ResourceWriter;
+  ledger: Ledger;
+  events: KubernetesEvents;
+  log: Logger;
+}
+
+/** Nothing, when another instance was first. */
+export async function takeLock(instance: Instance, order: Order): Promise<Running | undefined> {
+  const { clock, connection } = instance;
+  const { event, survey, decision } = order;
+  const { subject, resource, entry, live, kind } = survey;
+  const { cause } = decision;
+  const id = randomBytes(8).toString('hex');
+  const startedAt = clock.now();
+  const changed = changedObject(survey, cause);
+  const causeText = cause ? describeCause(cause, changed) : describeEvent(event);
+  const identity = identityOf(resource);
+  const record = started(entry?.record, {
+    resource: identity,
+    view: live.resource,
+    revision: subject.revision,
+    run: { id, startedAt, cause: causeText },
+    isChange: ['new', 'changed', 'deletion', 'run-now', 'revision'].includes(cause?.type ?? ''),
+  });
+  // The entry was read before the resource and its children, so this swap also proves that no run came in between.
+  const lock = await HeldLock.take(instance, entry, record, `${hostname()}/${id}`);
+  if (!lock) return undefined;
+  const log = instance.log.child({
+    run: id,
+    kind: identity.kind,
+    namespace: identity.namespace,
+    name: identity.name,
+  });
+  return {
+    id,
+    startedAt,
+    survey,
+    cause,
+    causeText,
+    changed,
+    finalizing: decision.action === 'finalize',
+    eventKey: eventKey(event),
+    lock,
+    log,
+    writer: new ResourceWriter(new Kube(fenced(connection.transport, lock).send, clock), kind, resource),
+    ledger: new Ledger(ownerOf(survey), survey.judged, survey.inputKinds, survey),
+    events: new KubernetesEvents({ kube: connection.kube, once: instance.once, log }, resource),
+  };
+}
+
+/** The run's opening writes. Returns an outcome where the handler must not be called. */
+export async function prepare(running: Running): Promise<RunOutcome | undefined> {
+  const { survey, writer, finalizing } = running;
+  const { resource, subject, kind } = survey;
+  const { finalizer } = subject.watch;
+  try {
+    if (finalizer && !finalizing) await writer.update((latest) => withFinalizer(latest, finalizer.name));
+  } catch (error) {
+    if (!hasStatus(error, 400, 403, 422)) throw error;
+    return failedOutcome(
+      `The finalizer cannot be added: ${error.message}. The operator needs the right to update ${kind.plural}.`,
+    );
+  }
+  await setConditions(running, { phase: 'running', sameGeneration: isSameGeneration(survey) });
+  if (!writer.latest || (finalizer && isPastCleanUp(writer.latest, finalizer.name))) return emptyOutcome();
+  const mistake = finalizing ? undefined : annotationMistake(resource);
+  return mistake === undefined ? undefined : failedOutcome(mistake);
+}
+
+/** Whether the last success still describes the resource. */
+function isSameGeneration({ resource, entry, live }: Survey): boolean {
+  const observed = conditionsOf(resource).find(
+    (condition) => condition?.type === 'Successful',
+  )?.observedGeneration;
+  if (observed !== undefined) return observed === resource.metadata.generation;
+  // The CRD's schema prunes observedGeneration, so the record has to tell.
+  const record = entry?.record;
+  return record?.uid === live.resource.uid && differingParts(record.parts, live.resource.parts).length === 0;
+}
+
+function changedObject({ resource, children }: Survey, cause: Cause | undefined): KubeObject | undefined {
+  const live = cause?.type === 'child' ? children.find(({ child }) => child === cause.child)?.live : resource;
+  return typeof live === 'object' ? live : undefined;
+}
+
+function describeEvent({ data }: ReconcileEvent): string {
+  const reason = data.reason?.replace(/\p{C}/gu, ' ').slice(0, 100);
+  return reason ? `event: ${reason}` : 'event';
+}

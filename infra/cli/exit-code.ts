@@ -1,0 +1,14 @@
+import { CommanderError } from 'commander';
+import { messageOf, UserError } from '../../shared/errors.js';
+
+/** Prints the error, with no stack trace unless SOLOIST_TRACE is set. */
+export function exitCodeFor(error: unknown): number {
+  // Commander has printed its own message.
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+  const trace =
+    !(error instanceof UserError) && process.env.SOLOIST_TRACE && error instanceof Error
+      ? error.stack
+      : undefined;
+  process.stderr.write(`soloist: ${trace ?? messageOf(error)}\n`);
+  return error instanceof UserError ? error.exitCode : 1;
+}

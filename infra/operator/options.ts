@@ -1,0 +1,55 @@
+// What the operator's flags come to, and the kinds of value that its environment can also give.
+import { InvalidArgumentError } from 'commander';
+
+export const LOG_EVENTS = ['tasks', 'nothing', 'everything'] as const;
+
+/** Durations are milliseconds. */
+export interface OperatorFlags {
+  watchesFile: string;
+  kubeconfig?: string;
+  context?: string;
+  leaseNamespace?: string;
+  isolation: 'auto' | 'namespaces' | 'folders' | 'exclusive' | 'none';
+  ansibleEngine: 'fast' | 'stock';
+  runLogsDir?: string;
+  reconcilePeriod: number;
+  maxConcurrentReconciles?: number;
+  injectOwnerRef: boolean;
+  ansibleVerbosity: number;
+  ansibleLogEvents: string;
+  ansibleRolesPath?: string;
+  ansibleCollectionsPath?: string;
+  ansibleArgs?: string;
+  healthProbeBindAddress?: string;
+  metricsBindAddress?: string;
+  metricsSecure?: boolean;
+  metricsRequireRbac?: boolean;
+  leaderElect?: boolean;
+  leaderElectionId?: string;
+  leaderElectionNamespace?: string;
+  leaderElectLeaseDuration: number;
+  leaderElectRenewDeadline: number;
+  gracefulShutdownTimeout: number;
+  zapLogLevel?: string;
+  zapEncoder?: 'json' | 'console';
+  zapDevel?: boolean;
+  /** The flags that were given and have no effect. */
+  ignored?: string[];
+  kind?: string[];
+  host?: string;
+  requestTimeout?: number;
+  concurrency?: number;
+  overflowTo?: string;
+  sink?: string;
+  sinkFor?: string[];
+}
+
+export function positiveInteger(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError('Write a whole number from 1 up.');
+  return Number(text);
+}
+
+export function verbosity(text: string): number {
+  if (!/^[0-7]$/.test(text)) throw new InvalidArgumentError('Write a whole number from 0 to 7.');
+  return Number(text);
+}

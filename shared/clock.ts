@@ -1,0 +1,53 @@
+// Whatever keeps time is handed one of these, so that a test can hand it one that stands still.
+
+export interface Timer {
+  cancel(): void;
+}
+
+export interface Clock {
+  /** Milliseconds since 1970. It may be set back. */
+  now(): number;
+  /** Milliseconds from some start. It never goes back, but stops while the machine is suspended. */
+  monotonic(): number;
+  after(ms: number, action: () => void): Timer;
+}
+
+/** Node would fire a longer timer at once. This is about 25 days. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+export const systemClock: Clock = {
+  now: () => Date.now(),
+  monotonic: () => performance.now(),
+  after(ms, action) {
+    const timer = setTimeout(action, Math.min(Math.max(ms, 0), MAX_TIMER_MS));
+    return { cancel: () => clearTimeout(timer) };
+  },
+};
+
+/** Resolves after `ms`, or as soon as `signal` aborts. */
+export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    if (signal?.aborted) return resolve();
+    const wake = (): void => {
+      timer.cancel();
+      signal?.removeEventListener('abort', wake);
+      resolve();
+    };
+    const timer = clock.after(ms, wake);
+    signal?.addEventListener('abort', wake);
+  });
+}
+
+/** Calls `action` again and again until `signal` aborts, with a pause of `ms` before each call. */
+export async function repeat(
+  clock: Clock,
+  ms: number,
+  signal: AbortSignal,
+  action: () => unknown,
+): Promise<void> {
+  for (;;) {
+    await sleep(clock, ms, signal);
+    if (signal.aborted) return;
+    await action();
+  }
+}

@@ -1,0 +1,17 @@
+import { groupOf } from './objects.js';
+
+export interface GroupVersionKind {
+  /** Empty for core kinds. */
+  group: string;
+  version: string;
+  kind: string;
+}
+
+export function apiVersionOf({ group, version }: { group: string; version: string }): string {
+  return group ? `${group}/${version}` : version;
+}
+
+/** Versions are not compared: they are views of the same objects. */
+export function listsKind(kinds: GroupVersionKind[], object: { apiVersion: string; kind: string }): boolean {
+  return kinds.some(({ group, kind }) => kind === object.kind && group === groupOf(object.apiVersion));
+}
