@@ -1,4 +1,5 @@
 import { Counter, Gauge, Histogram, Registry } from 'prom-client';
+import { systemClock } from '../clock.js';
 import type { GroupVersionKind } from '../kube/kinds.js';
 import { UserMetrics } from './user-metrics.js';
 
@@ -83,7 +84,7 @@ export class Metrics {
     );
     this.gauge('soloist_build_info', 'The version of Soloist.', ['version']).set({ version }, 1);
     this.gauge('process_start_time_seconds', 'When the process started.', []).set(
-      Math.round(performance.timeOrigin / 1000),
+      Math.round(systemClock.now() / 1000 - process.uptime()),
     );
   }
 

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { CloudEvent, HTTP } from 'cloudevents';
 import { request } from 'undici';
 
 export const EVENT_TYPE = 'dev.soloist.reconcile.v1';
@@ -28,12 +29,11 @@ export function eventFor(
 
 export function sendEvent(url: string, data: unknown, options: EventOptions = {}): Promise<Answer> {
   const { id = randomUUID(), source = 'test', type = EVENT_TYPE, mode } = options;
-  if (mode === 'structured') {
-    const event = { specversion: '1.0', id, source, type, datacontenttype: 'application/json', data };
-    return post(url, { 'content-type': 'application/cloudevents+json' }, JSON.stringify(event));
-  }
-  const headers = { 'ce-specversion': '1.0', 'ce-id': id, 'ce-source': source, 'ce-type': type };
-  return post(url, { ...headers, 'content-type': 'application/json' }, JSON.stringify(data));
+  // The SDK encodes the event, so that Soloist is not tested against its own idea of the format.
+  const { headers, body } = HTTP[mode ?? 'binary'](
+    new CloudEvent({ id, source, type, datacontenttype: 'application/json', data }),
+  );
+  return post(url, headers as Record<string, string>, body as string);
 }
 
 export async function post(url: string, headers: Record<string, string>, body: string): Promise<Answer> {

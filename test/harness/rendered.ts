@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { Command } from 'commander';
 import { parseAllDocuments } from 'yaml';
-import { addRender } from '../../infra/cli/render-flags.js';
+import { renderFlags } from '../../infra/cli/render-flags.js';
 import { rendered } from '../../infra/cli/commands/render.js';
 import type { Obj } from './api.js';
 
@@ -15,9 +15,8 @@ export interface Rendered {
 }
 
 export function renderWith(args: string[]): Rendered {
-  const command = new Command().exitOverride();
-  addRender((usage) => command.arguments(usage.replace('render ', '')));
-  command.action(() => undefined).parse(args, { from: 'user' });
+  const command = renderFlags(new Command().exitOverride().arguments('[run-flags...]'));
+  command.parse(args, { from: 'user' });
   const { text, notes } = rendered(command.opts(), command.args);
   const objects = objectsIn(text);
   const all = (kind: string) => objects.filter((object) => object.kind === kind);

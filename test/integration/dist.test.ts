@@ -26,5 +26,7 @@ test('every chunk of the build loads by itself, also those that only a rare sett
 
 test('the build credits each library that it holds', () => {
   const notices = readFileSync(join(alone, 'dist/THIRD-PARTY.txt'), 'utf8');
-  for (const name of Object.keys(dependencies)) assert.ok(notices.includes(`==== ${name} `), name);
+  // The framework is not in the build: its launcher loads the build.
+  const { '@google-cloud/functions-framework': _, ...held } = dependencies;
+  for (const name of Object.keys(held)) assert.ok(notices.includes(`==== ${name} `), name);
 });

@@ -1,4 +1,5 @@
 // Plain values for the tests of pure rules.
+import { started } from '../../functions/reconcile/run/next-record.js';
 import { fingerprintOf } from '../../shared/due/fingerprint.js';
 import { viewOf } from '../../shared/due/resource-view.js';
 import type { Watch } from '../../shared/watches/watch.js';
@@ -81,4 +82,11 @@ export function liveOf(resource: any, children: any[], judged: any, revision = '
       return found ? fingerprintOf(found) : ('absent' as const);
     },
   };
+}
+
+/** The record of `widget()` as its first run begins. */
+export function startedRecord() {
+  const view = viewOf(widget(), { watch: watch(), periodMs: 0, hasStatus: true });
+  const run = { id: 'first', startedAt: 0, cause: 'first run' };
+  return started(undefined, { resource: OWNER, view, revision: 'r1', run, isChange: true });
 }

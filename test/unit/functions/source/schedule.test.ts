@@ -1,0 +1,78 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import type { Receipt } from '../../../../functions/source/delivery.js';
+import { Queue } from '../../../../functions/source/queue.js';
+import { Schedule } from '../../../../functions/source/schedule.js';
+import { viewOf } from '../../../../shared/due/resource-view.js';
+import { PausedClock } from '../../../harness/paused-clock.js';
+import { OWNER, startedRecord, watch, widget } from '../../values.js';
+
+const HOUR = 3_600_000;
+
+/** One resource's schedule. `sent` has the time and the reason of each event. */
+function scheduled(answer: (signal: AbortSignal) => Promise<Receipt | undefined>, periodMs = 0) {
+  const clock = new PausedClock();
+  const sent: [number, string][] = [];
+  const subject = { watch: watch(), periodMs, revision: 'r1', concurrency: 1, verbosity: 0 };
+  const queue = new Queue<Schedule>({ capacity: 1, now: () => clock.now(), start: (one) => void one.send() });
+  const schedule = new Schedule(
+    {
+      subject,
+      clock,
+      route: { startsJob: false },
+      queue,
+      child: () => 'unknown',
+      send: (_resource, reason, signal) => (sent.push([clock.monotonic(), reason]), answer(signal)),
+      collect: () => Promise.resolve(true),
+      isActive: () => true,
+    },
+    OWNER,
+  );
+  schedule.view = viewOf(widget(), { ...subject, hasStatus: true });
+  const store = (changes: object, lock?: { holder: string; renewedAt: number }) => {
+    const record = { ...startedRecord(), unfinished: false, concludedAt: clock.now(), ...changes };
+    schedule.entry = { name: 'w', record, lock, version: { uid: 'l', resourceVersion: '1' } };
+    schedule.review();
+  };
+  return { clock, schedule, sent, store };
+}
+
+test('a settled resource is sent once in each period', async () => {
+  const { clock, sent, store } = scheduled(
+    async () => (store({}), { status: 204, outcome: 'succeeded' }),
+    10 * HOUR,
+  );
+  store({});
+  await clock.advance(35 * HOUR);
+  assert.deepEqual(
+    sent,
+    [10, 20, 30].map((hours) => [hours * HOUR, 'period']),
+  );
+});
+
+test('a run that died is resumed when its lock runs out, and not before', async () => {
+  const { clock, sent, store } = scheduled(async () => (store({}), { status: 204, outcome: 'succeeded' }));
+  store({ unfinished: true }, { holder: 'dead', renewedAt: clock.now() });
+  await clock.advance(HOUR);
+  assert.deepEqual(sent, [[20_000, 'unfinished']]);
+});
+
+test('an absent sink is tried at growing intervals, of five seconds at most', async () => {
+  const { clock, schedule, sent } = scheduled(async () => undefined);
+  schedule.review();
+  await clock.advance(120_000);
+  const gaps = sent.slice(1).map(([at], index) => at - sent[index]![0]);
+  assert.ok(gaps[0]! <= 250 && gaps.slice(5).every((gap) => gap >= 3750 && gap <= 5000), String(gaps));
+  assert.ok(gaps.length >= 24, String(gaps));
+});
+
+test('a function that neither answers nor takes the lock is given up after 30 s', async () => {
+  const { clock, schedule, sent } = scheduled(
+    (signal) => new Promise((resolve) => signal.addEventListener('abort', () => resolve(undefined))),
+  );
+  schedule.review();
+  await clock.advance(29_999);
+  assert.equal(sent.length, 1);
+  await clock.advance(1000);
+  assert.equal(sent.length, 2);
+});
