@@ -11,12 +11,14 @@ export const CORE: Core = process.env.SOLOIST_TEST_CORE === 'oldest' ? 'oldest' 
 
 export const CLIENTS = { name: 'clients', packages: ['kubernetes-helm=3.19.0', 'kustomize=5.8.1'] };
 const LINTERS = { name: 'linters', packages: ['python=3.12', 'ruff=0.16.9', 'mypy=1.20.0'] };
+const ACTIONLINT = { name: 'actionlint', packages: ['actionlint=1.7.12'] };
 const OLDEST_CORE = { name: 'oldest-core', packages: [...MODULE_LIBRARIES, 'ansible-core=2.17.6'] };
 // conda-forge has kubernetes.core 2.4.0 only inside this bundle.
 const OLDEST_BUNDLE = { name: 'oldest-bundle', packages: ['ansible=8.1.0'], withoutDependencies: true };
 
-export async function lintersBin(): Promise<string> {
-  return join(await install(LINTERS), 'bin');
+export async function lintersPath(): Promise<string> {
+  const prefixes = [await install(LINTERS), await install(ACTIONLINT)];
+  return prefixes.map((prefix) => join(prefix, 'bin')).join(delimiter);
 }
 
 /** A PATH with that core's Ansible, the control plane, kubectl, helm and kustomize, all at pinned versions. */

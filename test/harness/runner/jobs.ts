@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { ROOT, type Core } from '../tools.js';
-import { compiledPath } from './compile.js';
+import { commandFor, compiledPath } from './compile.js';
 
 export interface Job {
   /** What filters match, and what is printed. */
@@ -15,9 +15,6 @@ export interface Job {
   idle: boolean;
 }
 
-/** The second and third spare each process the optimising of undici's parser. */
-const NODE_FLAGS = ['--enable-source-maps', '--no-wasm-dynamic-tiering', '--no-wasm-tier-up'];
-
 const LINTERS: Record<string, string[]> = {
   eslint: ['eslint', '--max-warnings=0', '.'],
   tsc: ['tsc'],
@@ -25,6 +22,7 @@ const LINTERS: Record<string, string[]> = {
   ruff: ['ruff', 'check', '.'],
   'ruff-format': ['ruff', 'format', '--check', 'functions'],
   mypy: ['mypy'],
+  actionlint: ['actionlint', '.github/workflows/ci.yml'],
 };
 
 /** Every job whose name holds one of the filters, the long ones first so that the slots end together. */
@@ -54,7 +52,7 @@ function jobsOf(file: string): Job[] {
   return (asked ? [asked] : cores).map((core) => ({
     name: core === 'oldest' ? `${file} (oldest core)` : file,
     file,
-    command: [process.execPath, ...NODE_FLAGS, '--test-reporter=spec', compiledPath(file)],
+    command: commandFor(compiledPath(file)),
     type: file.startsWith('test/unit/') ? 'unit' : 'cluster',
     core,
     idle: file.includes('.idle.'),

@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { LocalCluster } from '../../../infra/local/cluster.js';
 import { UserError } from '../../../shared/errors.js';
 import { addressOf } from '../cluster.js';
-import { lintersBin, ROOT, testPath } from '../tools.js';
+import { lintersPath, ROOT, testPath } from '../tools.js';
 import { compile } from './compile.js';
 import { execute, type Result } from './execute.js';
 import { plan, type Job } from './jobs.js';
@@ -35,7 +35,7 @@ async function main(filters: string[]): Promise<number> {
 
 async function pathFor({ type, core }: Job): Promise<string> {
   if (type === 'cluster') return testPath(core);
-  const own = type === 'lint' ? [join(ROOT, 'node_modules/.bin'), await lintersBin()] : [];
+  const own = type === 'lint' ? [join(ROOT, 'node_modules/.bin'), await lintersPath()] : [];
   return [...own, process.env.PATH].join(delimiter);
 }
 
@@ -57,19 +57,16 @@ async function runAll(jobs: Job[], start: (job: Job) => Promise<Result>): Promis
   return results;
 }
 
-function line({ name, passed, failed, skipped, seconds }: Result): string {
-  const counts = `${passed} of ${passed + failed}${skipped ? `, ${skipped} skipped` : ''}`;
+function line({ name, passed, failed, seconds }: Result): string {
+  const counts = `${passed} of ${passed + failed}`;
   return `${failed ? 'FAIL' : 'ok  '} ${seconds.toFixed(1).padStart(6)} s  ${name}: ${counts}`;
 }
 
 function summarize(results: Result[]): number {
-  const sum = (key: 'passed' | 'failed' | 'skipped') =>
-    results.reduce((total, result) => total + result[key], 0);
+  const sum = (key: 'passed' | 'failed') => results.reduce((total, result) => total + result[key], 0);
   console.log(`\nFinished in ${Math.round(process.uptime())} s.`);
   for (const result of results.filter(({ failed }) => failed > 0)) console.log(line(result));
-  console.log(
-    `${sum('passed')} passed, ${sum('failed')} failed${sum('skipped') ? `, ${sum('skipped')} skipped` : ''}`,
-  );
+  console.log(`${sum('passed')} passed, ${sum('failed')} failed`);
   return sum('failed') > 0 ? 1 : 0;
 }
 
