@@ -9,7 +9,7 @@ export function paint(colour: Colour | undefined, text: string): string {
   return colour && wanted ? styleText(colour, text, { validateStream: false }) : text;
 }
 
-/** Names, tasks and values come from the cluster, and must not steer the terminal. */
+/** Names, tasks and values come from the cluster, so they must not send control characters to the terminal. */
 export function printable(text: string): string {
   return text.replace(/\p{Cc}/gu, ' ');
 }

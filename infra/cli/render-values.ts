@@ -44,7 +44,10 @@ export function namespaceName(flag: string, name: string): string {
   return name;
 }
 
-/** An empty one is refused: from an unset shell variable, it would widen the rights to the whole cluster. */
+/**
+ * An empty list is refused. It may come from an unset shell variable, and would widen the rights to the whole
+ * cluster.
+ */
 export function namespaceList(flag: string, lists: string[] = []): string[] {
   return [...new Set(itemsOf(lists).map((name) => namespaceName(flag, name)))].sort();
 }
@@ -87,7 +90,10 @@ export function resources(requested: string[] = [], limited: string[] = []): Dep
   return limited.length > 0 ? { requests, limits } : { requests };
 }
 
-/** The flags after `--`, tried on the parser that they will meet in the pod. Returns each as one word. */
+/**
+ * Checks the flags after `--` with the parser that will read them in the pod. Returns each flag and its value as one
+ * word.
+ */
 export function runFlags(args: string[], knative: boolean): Pick<Deployment, 'runFlags' | 'shutdownMs'> {
   const words: string[] = [];
   const command = operatorFlags(new Command(), args)
@@ -125,7 +131,7 @@ function quantities(flag: string, lists: string[]): Record<string, string> {
   return Object.fromEntries(
     itemsOf(lists).map((item) => {
       const [, name, quantity = ''] = /^(cpu|memory|ephemeral-storage)=(.*)$/.exec(item) ?? [];
-      // "512m" of memory is half a byte.
+      // To Kubernetes "m" means a thousandth, so "512m" of memory is half a byte.
       if (!name || !QUANTITY.test(quantity) || (name !== 'cpu' && quantity.endsWith('m')))
         throw wrong(flag, item, 'Write a list such as cpu=500m,memory=1Gi,ephemeral-storage=2Gi.');
       return [name, quantity];

@@ -22,7 +22,8 @@ export function cacheDir(env: NodeJS.ProcessEnv = process.env): string {
 /** Makes a new folder in the cache, which goes when this process does. `prefix` is like `clusters/c-`. */
 export async function scratchDir(prefix: string, mode: number): Promise<Scratch> {
   const path = join(cacheDir(), prefix + randomBytes(6).toString('hex'));
-  // The guard comes before the folder. Its pause lets the tethered processes that write there end first.
+  // The guard that removes the folder starts before the folder exists, so a kill cannot leave it behind. It pauses
+  // first, so that the processes which write there have ended.
   const keep = onOwnDeath('sleep 1; rm -rf "$1"', path);
   try {
     await mkdir(join(path, '..'), { recursive: true });

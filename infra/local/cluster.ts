@@ -61,7 +61,7 @@ export class LocalCluster {
     await this.scratch.remove();
   }
 
-  /** Nothing is collected or rolled out from then on. */
+  /** Without the controllers, no garbage is collected and no Deployment is rolled out. */
   async stopControllers(): Promise<void> {
     await this.#processes.get('kube-controller-manager')?.kill();
   }

@@ -41,7 +41,8 @@ export function inputFiles(adminToken: string): Record<string, string> {
 
 export function etcdArgs(): string[] {
   return [
-    // This etcd cannot be asked for its progress, and a watch that names no resourceVersion gets a 504 after 3 s without it.
+    // The API server cannot ask this version of etcd for its progress. Without this flag, a watch that names no
+    // resourceVersion gets a 504 after 3 s.
     '--experimental-watch-progress-notify-interval=2s',
     '--data-dir=etcd-data',
     `--listen-client-urls=${ETCD_URL}`,

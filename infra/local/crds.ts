@@ -4,10 +4,13 @@ import { parseAllDocuments, type Document } from 'yaml';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
 
-// What a role ships is for its own tasks to apply.
+// A CRD inside a role is left for that role's own tasks to apply.
 const SKIPPED = /^(\..*|node_modules|roles|collections|ansible_collections|molecule|templates)$/;
 
-/** The CRDs in an operator's YAML files, each name once: the nearest to the top wins, then the first by path. */
+/**
+ * The CRDs in an operator's YAML files. If two have the same name, the one in the highest folder is taken, and then
+ * the first by path.
+ */
 export function findCrds(dir: string): KubeObject[] {
   const found = new Map<string, KubeObject>();
   for (const crd of yamlFiles(dir).flatMap(crdsIn)) {

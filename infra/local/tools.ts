@@ -66,7 +66,7 @@ export async function install(toolset: Toolset): Promise<string> {
   const attempt = await scratchDir(`${name}-`, 0o755);
   try {
     await micromamba(toolset, join(attempt.path, 'env'));
-    // A link whose folder somebody removed would block ours.
+    // If somebody removed the folder behind an earlier link, that dangling link would keep us from making ours.
     if (!existsSync(link)) await rm(link, { force: true });
     await symlink(basename(attempt.path), link);
     attempt.keep();

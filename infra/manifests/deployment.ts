@@ -12,7 +12,7 @@ export interface Deployment {
   namespace: string;
   image: string;
   watches: Watch[];
-  /** Empty is all. */
+  /** An empty list means all namespaces. */
   watchNamespaces: string[];
   /** An account that exists already. */
   serviceAccount?: string;

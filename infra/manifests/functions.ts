@@ -10,7 +10,7 @@ const LONGEST_REQUEST_S = 600;
 /** A pod has `timeoutSeconds` to stop, and Knative's own drain takes the first 30 s or so. */
 const SHUTDOWN_MARGIN_S = 60;
 const ANSWER_MARGIN_S = 20;
-/** Around the playbook: starting an instance, taking the lock, concluding. */
+/** Time for the work before and after the playbook: starting an instance, taking the lock, and concluding. */
 const RUN_MARGIN_S = 30;
 const JOB_GRACE_S = 30;
 
@@ -23,12 +23,15 @@ export function functionFor(deployment: Deployment, watch: Watch): Manifest {
   return watch.soloist.execution === 'job' ? jobSink(deployment, watch) : service(deployment, watch);
 }
 
-/** As `--kind` and `--sink-for` take it. The dot keeps a core kind apart from a namesake in another group. */
+/**
+ * The watch's name, as `--kind` and `--sink-for` take it. The dot tells a core kind from a kind of the same name in
+ * another group.
+ */
 export function kindFlag({ kind, group }: Watch): string {
   return `${kind}.${group}`;
 }
 
-/** Short of the cluster's domain, which we do not know. */
+/** The address leaves out the cluster's domain, which we do not know. */
 export function addressOf(deployment: Deployment, watch: Watch): string {
   const name = functionName(deployment, watch);
   return watch.soloist.execution === 'job'

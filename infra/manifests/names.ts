@@ -7,7 +7,10 @@ const MAX_LENGTH = 63;
 
 type Operator = Pick<Deployment, 'name' | 'namespace'>;
 
-/** Text that is a label already stays. Anything else ends in a hash of `identity`, so that it stays distinct. */
+/**
+ * Text that is already a valid label is returned as it is. Any other gets a hash of `identity` at its end, so that
+ * different names stay different.
+ */
 function label(text: string, identity: string[], alwaysHashed = false): string {
   if (!alwaysHashed && text.length <= MAX_LENGTH && /^[a-z](?:[a-z\d-]*[a-z\d])?$/.test(text)) return text;
   const hash = createHash('sha256').update(JSON.stringify(identity)).digest('hex').slice(0, 8);
@@ -20,7 +23,10 @@ export function ownName({ name }: Operator, suffix?: string): string {
   return label(text, [text]);
 }
 
-/** For an object outside the operator's namespace, where its namesake from another namespace may have one too. */
+/**
+ * The name of an object outside the operator's namespace. An operator of the same name in another namespace may have
+ * such an object too.
+ */
 export function foreignName({ name, namespace }: Operator): string {
   return label(`${name}-${namespace}`, [name, namespace], true);
 }

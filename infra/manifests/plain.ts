@@ -19,7 +19,8 @@ export function plainDeployment(deployment: Deployment): Manifest {
   return {
     apiVersion: 'apps/v1',
     kind: 'Deployment',
-    // Not the operator's bare name: the Deployment that this replaces often has that, and a selector cannot change.
+    // The Deployment that this one replaces often has the operator's plain name. Its selector cannot be changed, so
+    // ours needs another name.
     metadata: metadataOf(deployment, ownName(deployment, 'soloist'), 'operator'),
     spec: {
       replicas: deployment.sourceReplicas,

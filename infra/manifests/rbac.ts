@@ -64,7 +64,7 @@ function grantsFor(deployment: Deployment, watch: Watch): Grant[] {
 
 function roleAndBinding(deployment: Deployment, namespace: string, grants: Grant[]): Manifest[] {
   const kind = namespace === EVERYWHERE ? 'ClusterRole' : 'Role';
-  // Not the operator's bare name: the Role with its playbooks' rights often has that.
+  // The Role with the playbooks' rights often has the operator's plain name, so ours needs another.
   const name = namespace === deployment.namespace ? ownName(deployment, 'soloist') : foreignName(deployment);
   const metadata = { name, ...(namespace && { namespace }), labels: labelsOf(deployment) };
   return [

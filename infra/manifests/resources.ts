@@ -1,4 +1,5 @@
-// RBAC speaks of plurals and scopes, and a watch of kinds. There is no cluster to ask.
+// RBAC rules need each kind's plural and scope, but a watch gives only the kind. `render` must find them without
+// asking a cluster.
 import { z } from 'zod';
 import type { GroupVersionKind } from '../../shared/kube/kinds.js';
 import type { KubeObject } from '../../shared/kube/objects.js';

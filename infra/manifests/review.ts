@@ -10,7 +10,7 @@ import { concurrencyVariable } from './plain.js';
 /** A variable that was not given stays in a watch as `${NAME}`. */
 const PER_POD_VARIABLE = /\$\{(HOSTNAME|PORT|K_(?:SERVICE|CONFIGURATION|REVISION|SINK|EVENT_PATH))\}/;
 
-/** Throws for the first, and returns notes on the second. */
+/** Throws if the deployment cannot work. Otherwise returns notes on what its author may not expect. */
 export function review(deployment: Deployment): string[] {
   for (const watch of deployment.watches) refuseUnworkable(deployment, watch);
   const notes = deployment.watches.flatMap((watch) =>

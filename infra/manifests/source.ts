@@ -13,7 +13,7 @@ export function source(deployment: Deployment): Manifest {
     ? ['--wait-for-sink', `--resend-after=${COLD_START_S}s`]
     : deployment.watches.map((watch) => `--sink-for=${kindFlag(watch)}=${addressOf(deployment, watch)}`);
   const container = {
-    // It runs no playbook, so the functions' figures do not suit it.
+    // The source runs no playbook, so it does not take the functions' requests and limits.
     resources: { requests: { cpu: '50m', memory: '128Mi' }, limits: { memory: '1Gi' } },
     ports: [{ name: 'http', containerPort: PORT }],
     ...probes('http'),
@@ -29,7 +29,8 @@ export function source(deployment: Deployment): Manifest {
         metadata: { labels: labelsOf(deployment, 'source') },
         spec: podSpec(deployment, {
           subcommand: 'source',
-          // It runs nothing. `exclusive` tells it that no instance takes more than one event, whatever the watches say.
+          // The source isolates nothing itself. `exclusive` tells it that each instance takes one event at a time,
+          // whatever the watches say.
           isolation: isolationFor(deployment, mostRunsInOnePod(deployment)),
           args: ['--leader-elect=true', ...sinks],
           env: { PORT: String(PORT) },

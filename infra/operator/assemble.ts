@@ -31,7 +31,7 @@ export interface Setting extends Configuration {
   leaseNamespace: string;
 }
 
-/** Reads flags and files, and sends nothing. */
+/** Reads the flags and files. It makes no request to the cluster. */
 export async function readSetting(flags: OperatorFlags, role: Role): Promise<Setting> {
   const log = await createLogger(flags);
   const configuration = configure(flags, log);
@@ -95,14 +95,17 @@ function subjectOf(setting: Setting, watch: Watch, ansible: Installation, concur
   };
 }
 
-/** A CRD may yet be installed, so its absence is no reason to stop; the source says that it waits for it. */
+/**
+ * A missing CRD does not stop the start, since it may be installed later. The source logs that it is waiting for it.
+ */
 async function missingRights(
   { connection, namespaces, role, log }: Setting,
   watch: Watch,
 ): Promise<string[]> {
   try {
     const kind = await connection.discovery.kind(watch);
-    // A function is told which namespace to look in, so it may have rights in only some and no WATCH_NAMESPACE.
+    // Each event tells a function which namespace to look in. So it may have rights in only some namespaces, even
+    // without WATCH_NAMESPACE.
     if (role === 'function' && namespaces.length === 0) return [];
     return await lackingFor(connection, watch, kind, namespaces, {
       verbs: role === 'function' ? ['get'] : ['list', 'watch'],

@@ -12,7 +12,7 @@ import type { Watch } from '../../shared/watches/watch.js';
 
 export interface Configuration {
   cwd: string;
-  /** Ours, with what the flags set in it. */
+  /** This process's environment, plus the variables that the flags set. */
   env: NodeJS.ProcessEnv;
   watches: Watch[];
   namespaces: string[];
@@ -21,7 +21,7 @@ export interface Configuration {
 }
 
 export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info'>): Configuration {
-  // First, since the watches file may name paths below /opt.
+  // This comes first, since the watches file may name paths below /opt, which is one of the image's links.
   restoreLinks();
   const cwd = process.cwd();
   const env = {
@@ -62,7 +62,10 @@ export function watchesNamed(watches: Watch[], name: string, flag: string): Watc
   );
 }
 
-/** The variable `PREFIX_<KIND>_<GROUP>`, read by `parse`. The Ansible Operator starts in spite of a wrong one. */
+/**
+ * Reads the variable `PREFIX_<KIND>_<GROUP>` with `parse`. A wrong value is ignored, as it is by the Ansible
+ * Operator.
+ */
 export function settingFor<T>(
   { env, log }: { env: NodeJS.ProcessEnv; log: Logger },
   { kind, group }: Watch,
@@ -79,7 +82,7 @@ export function settingFor<T>(
   }
 }
 
-/** The Ansible Operator takes any case, and starts in spite of a wrong word. */
+/** Like the Ansible Operator, this accepts upper or lower case, and a wrong word does not stop the start. */
 function logEvents(given: string, log: Pick<Logger, 'warn'>): AnsibleOptions['logEvents'] {
   const known = LOG_EVENTS.find((one) => one === given.toLowerCase());
   if (!known && given)

@@ -12,7 +12,10 @@ interface Reviewed {
   };
 }
 
-/** The Ansible Operator's two listeners. Only `run` has them unless they are asked for. They end with the process. */
+/**
+ * Serves probes and metrics, as the Ansible Operator does, until the process ends. `run` has them by default, and
+ * other commands only if a flag asks.
+ */
 export async function serveEndpoints(
   { flags, role, connection }: Setting,
   metrics: Metrics,

@@ -50,7 +50,7 @@ export async function withFunction(
   use: (instance: ReadyFunction) => Promise<number>,
 ): Promise<number> {
   const { flags, log, connection, role } = setting;
-  // Importing Ansible is the longest step, so the cluster is asked meanwhile.
+  // Importing Ansible is the slowest step of the start, so the checks against the cluster run at the same time.
   const [started, opened] = await Promise.allSettled([
     engineFor(setting, flags, connection.secretPaths, log),
     openStore(setting),
@@ -72,7 +72,7 @@ export async function withFunction(
       logsOutput: /^(?:1|t|true)$/i.test(setting.env.ANSIBLE_DEBUG_LOGS ?? ''),
       once: new Once(),
     };
-    // Under `run`, one kind's playbook may be waiting for another kind's.
+    // Under `run` `exclusive` limits each kind separately, because one kind's playbook may be waiting for another kind's.
     const reconciler = new Reconciler(instance, exclusive && role !== 'run' ? 1 : Infinity);
     log.info({ ansible: engine.installation.core, runLogs: logs }, 'function started');
     try {

@@ -1,4 +1,4 @@
-// What the operator's flags come to, and the kinds of value that its environment can also give.
+// The parsed flags of the operator, and the parsers for values that may also come from its environment.
 import { InvalidArgumentError } from 'commander';
 
 export const LOG_EVENTS = ['tasks', 'nothing', 'everything'] as const;

@@ -7,7 +7,7 @@ import { messageOf, UserError } from '../../shared/errors.js';
 import { Once } from '../../shared/once.js';
 import { isUrl } from './sink.js';
 
-/** Of a request's headers only the event's go on. The rest are for one hop, and may hold the sender's token. */
+/** Only the event's own headers are passed on. The others are meant for one hop, and may hold the sender's token. */
 const EVENT_HEADER = /^(?:ce-|content-type$)/;
 
 export function passOnTo(url: string, { log, clock }: { log: Logger; clock: Clock }): PassOn {
@@ -34,7 +34,7 @@ export function passOnTo(url: string, { log, clock }: { log: Logger; clock: Cloc
   };
 }
 
-/** Nothing, for what no function says. */
+/** Returns nothing if the response is not one that a Soloist function gives. */
 function answerOf({ status, outcome, message = '' }: Receipt): Answer | undefined {
   if (status === 204 && outcome) return { status, outcome: outcome as Outcome };
   if (status === 202) return { status };

@@ -16,7 +16,10 @@ export async function lacking({ kube }: Connection, rights: Rights): Promise<str
   return `The operator may not ${missing.join(', ')} ${what} ${where}. ${remedyFor(rights)}`;
 }
 
-/** `verbs` on the watch's resources, and with `writes` what conditions and the finalizer need. */
+/**
+ * Checks the rights to use `verbs` on the watch's resources. With `writes`, it also checks those that conditions and
+ * the finalizer need.
+ */
 export async function lackingFor(
   connection: Connection,
   watch: Watch,

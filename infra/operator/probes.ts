@@ -115,7 +115,7 @@ function replying(
     const path = (request.url ?? '').replace(/\/?(?:\?.*)?$/, '');
     void Promise.resolve()
       .then(() => answer(path, request))
-      // The caller may be anyone, so the cause stays here.
+      // Anyone may have sent this request, so the answer does not give the cause.
       .catch((): Reply => [500, 'The request could not be answered. Try again.'])
       .then(([status, body, headers]) => {
         response.writeHead(status, { 'content-type': 'text/plain; charset=utf-8', ...headers }).end(body);

@@ -43,7 +43,7 @@ function readBody(
       chunks.push(chunk);
       size += chunk.length;
       arriving.bytes += chunk.length;
-      // An event of the usual size gets in however many large ones are dawdling.
+      // An event of the usual size is always let in, however many large ones are still arriving.
       const crowded = arriving.bytes > MAX_ARRIVING_BYTES && size > 16 * 1024;
       if (size <= MAX_EVENT_BYTES && !crowded) return;
       request.off('data', take);

@@ -3,7 +3,10 @@ import { Binding, TOKEN_FILE } from '../../functions/source/binding.js';
 import type { Sink } from '../../functions/source/delivery.js';
 import { UserError } from '../../shared/errors.js';
 
-/** The given address, or else K_SINK. A SinkBinding's token is for the binding's own sink, so no other is sent it. */
+/**
+ * Sends to the given address, or else to K_SINK. A SinkBinding's token is meant for K_SINK, so it is sent to no other
+ * address.
+ */
 export function sinkAt(given: string | undefined, tokenFile?: string): Sink {
   const { env } = process;
   const url = given ?? env.K_SINK;

@@ -4,7 +4,7 @@ import type { GroupVersionKind } from '../kube/kinds.js';
 import { UserMetrics } from './user-metrics.js';
 
 const SECONDS = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
-/** Prometheus' defaults, which dashboards name, and more for the runs that outlast them. */
+/** Prometheus' default buckets, which existing dashboards rely on, and some more for longer runs. */
 const OPERATOR_SECONDS = [0.005, 0.01, 0.025, ...SECONDS];
 
 /** One process's metrics. Those not named `soloist_*` have the Ansible Operator's names and labels. */
@@ -67,7 +67,7 @@ export class Metrics {
     'why',
   ]);
 
-  // Not prom-client's default set, whose event-loop sampler keeps an idle process awake.
+  // prom-client's default metrics are not used, because their event-loop sampler keeps an idle process awake.
   private readonly memory = this.gauge(
     'process_resident_memory_bytes',
     'Resident memory, without Ansible.',

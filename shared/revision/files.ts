@@ -15,7 +15,7 @@ import { basename, join, relative, resolve } from 'node:path';
 const MiB = 1024 * 1024;
 const MAX_ENTRIES = 50_000;
 const MAX_DEPTH = 40;
-/** Of a file past the budget, its size and this much of its beginning count. */
+/** Once the budget of bytes is used up, a file counts only by its size and by this many of its first bytes. */
 const SAMPLE_BYTES = 4096;
 
 const NEVER_INPUT = new RegExp(
@@ -40,7 +40,7 @@ export class FileDigest {
   private readonly buffer = Buffer.allocUnsafe(64 * 1024);
   private readonly excluded: Set<string | undefined>;
   private readonly visited = new Set<string>();
-  /** Apart, so that a few binaries do not use up what the roles need. */
+  /** Small and large files have separate budgets, so that a few binaries do not use up what the roles need. */
   private readonly budget = { small: 128 * MiB, large: 256 * MiB };
   private entries = 0;
 
@@ -48,7 +48,8 @@ export class FileDigest {
     private readonly cwd: string,
     exclude: string[],
   ) {
-    // By inode, so that links do not bring them back. Our own output may be redirected into the project.
+    // Excluded files are known by inode, so that a link to one is excluded too. That includes our own output, which
+    // may be redirected into the project.
     const own = [1, 2].map((descriptor) => quietly(() => fstatSync(descriptor, { bigint: true })));
     const stats = [...own, ...exclude.map((path) => statOf(resolve(cwd, path)))];
     this.excluded = new Set(stats.map((found) => found && inodeOf(found)));
@@ -119,7 +120,7 @@ function inodeOf({ dev, ino }: BigIntStats): string {
   return `${dev}:${ino}`;
 }
 
-/** What we cannot read, a playbook cannot either. */
+/** Ignores what cannot be read. A playbook cannot read it either, so it cannot change a run. */
 function quietly<T>(action: () => T): T | undefined {
   try {
     return action();

@@ -12,7 +12,10 @@ export interface RevisionInputs {
   cwd: string;
   ansible: { core: string; collections: Record<string, string>; rolesPath: string[]; configFile?: string };
   env: Environment;
-  /** Only where source and function are one process: on Knative their environments differ. */
+  /**
+   * Set only where source and function are one process. On Knative their environments differ, and they would disagree
+   * on the revision.
+   */
   includeEnvironment: boolean;
   /** Files and folders that do not count: credentials, and the watches file, which counts as `watch`. */
   exclude: string[];
@@ -38,7 +41,7 @@ export function revisionOf(inputs: RevisionInputs): string {
   return createHash('sha256').update(stringifyExact(facts)).digest('hex').slice(0, 20);
 }
 
-/** The likeliest files come first, so that they count even where the walk reaches its bounds. */
+/** The files that most likely matter come first, so that they count even if the walk stops at its limits. */
 function digestFiles({ watch, cwd, ansible, env, exclude }: RevisionInputs): string {
   const files = new FileDigest(cwd, exclude);
   const targets = [watch.target, ...(watch.finalizer ? [watch.finalizer.target] : [])];

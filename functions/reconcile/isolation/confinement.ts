@@ -7,13 +7,13 @@ import { isWithin, isWritable, outermost, realPath, type Place } from './paths.j
 const SCRATCH = ['/tmp', '/var/tmp', '/dev/shm'];
 const PUBLIC_PARTS = ['namespace', 'ca.crt'];
 
-/** A file or folder that a run may not read, but for the files of a folder that `keep` names. */
+/** A file or folder that a run may not read. In a folder, the files that `keep` names stay readable. */
 export interface Secret {
   path: string;
   keep: string[];
 }
 
-/** What one run is kept from. */
+/** What one run may not see, and which of its folders are private. */
 export interface Confinement {
   hide: Secret[];
   /** What this level cannot hide. */
@@ -58,7 +58,7 @@ export function credentialSecrets(credentials: string[]): Secret[] {
       keep: readdirSync(folder).filter((name) => name !== basename(path) && isPublic(name)),
     };
   });
-  // Of two entries for one volume, the stricter holds.
+  // If two secrets lie in the same volume, the stricter rule applies to it.
   return secrets.filter(
     (secret) =>
       secret ===
@@ -71,7 +71,7 @@ export function confine(level: Isolation, secrets: Secret[], landlock: boolean, 
   if (level === 'namespaces') return { hide: secrets, visible: [], standInHome: home ? undefined : {} };
   const present = secrets.filter(({ path }) => existsSync(path));
   if (level === 'none' || !landlock) return { hide: [], visible: present.map(({ path }) => path) };
-  // Landlock would also hide the files that a playbook creates in any folder above a secret.
+  // To hide a secret, Landlock must also hide any file that a playbook later creates in a folder above it.
   const shared = [...SCRATCH, ...[place.cwd].filter((cwd) => cwd !== '/' && isWritable(cwd))];
   const written = (level === 'folders' ? ['/dev/shm'] : shared).map(realPath);
   const canHide = ({ path }: Secret): boolean => !written.some((folder) => isWithin(path, folder));

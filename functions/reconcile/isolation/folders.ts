@@ -6,7 +6,7 @@ import { mountPoints } from './mounts.js';
 import { isWithin, isWritable, outermost, realPath, type Place } from './paths.js';
 
 const PRIVATE = LINKED.map((path) => SHARED + path);
-/** No run can write in these, other than in its own folder. */
+/** A run cannot write in these folders, except in the part that is its own. */
 const OURS = [SWITCH, '/var/cache/soloist'];
 /** Deep enough for /data, /var/log/app and /usr/local/app. A walk of the whole image would slow every start. */
 const SEARCH_DEPTH = 3;
@@ -14,7 +14,7 @@ const SEARCH_DEPTH = 3;
 /** By their real paths. */
 export interface Copies {
   private: string[];
-  /** Mounted below the private folders. They are there to keep things, so they stay shared. */
+  /** Volumes that are mounted below the private folders. Their purpose is to keep files, so they stay shared. */
   volumes: string[];
 }
 
@@ -51,7 +51,10 @@ export function volumeProblem(): string | undefined {
   );
 }
 
-/** Folders that the operator's image has made writable elsewhere. Playbooks may rely on them, so they stay so. */
+/**
+ * Other folders that the operator's image has made writable. Playbooks may rely on them, so they stay writable and
+ * shared.
+ */
 export function writableElsewhere(): string[] {
   const mounts = new Set(mountPoints());
   const search = (folder: string, depth: number): string[] => {

@@ -35,7 +35,10 @@ export function linksProblem(): string | undefined {
   return undefined;
 }
 
-/** Never undone: another Soloist in this container may have runs that depend on it, and other processes lose nothing. */
+/**
+ * This is never undone. Another Soloist in this container may have runs that depend on it, and other processes still
+ * reach the real folders.
+ */
 export function switchToDescriptor(): void {
   point(DESCRIPTOR);
 }

@@ -1,4 +1,5 @@
-// What an instance does to keep its runs apart, once the level is settled: what each is kept from, and the clearing up.
+// Keeps an instance's runs apart, once the level of isolation is chosen: it says what each run may not see, and
+// cleans up after it.
 import { randomBytes } from 'node:crypto';
 import { chmodSync } from 'node:fs';
 import { join, resolve } from 'node:path';
@@ -20,7 +21,7 @@ export interface IsolatorOptions extends Place {
   log: Logger;
 }
 
-/** What a run's first process needs in order to shut itself in. */
+/** What a run's first process needs in order to isolate itself. */
 export interface Enclosure {
   /** The run's own folder, which it creates. */
   folder: string;
@@ -54,7 +55,7 @@ export async function startIsolator(
 
   const swept = disposableFolders(isolation, options);
   const sweeper = await Sweeper.start(swept, [...ours, ...credentials.map(({ path }) => path)], warn);
-  // Run folders have random names, so one that cannot be listed cannot be found.
+  // Run folders have random names. If their parent cannot be listed, one run cannot find another's.
   if (isolation === 'exclusive' || isolation === 'folders') chmodSync(workDir.path, 0o300);
   const copied = isolation === 'folders' ? copies() : undefined;
 
@@ -90,7 +91,7 @@ export async function startIsolator(
   };
 }
 
-/** Those that SOLOIST_DISPOSABLE_DIRS names, and that runs share at this level. */
+/** The folders to clean between runs: those that SOLOIST_DISPOSABLE_DIRS names, and that runs share at this level. */
 function disposableFolders(isolation: Isolation, { cwd, env }: Place): string[] {
   if (isolation !== 'exclusive' && isolation !== 'folders') return [];
   return (env.SOLOIST_DISPOSABLE_DIRS ?? '')

@@ -21,7 +21,7 @@ export interface Machine<Process> extends Place {
 
 export interface Level<Process = unknown> {
   mechanism: Mechanism;
-  /** The process that proved it. */
+  /** The process in which the level was tried, and worked. */
   forked: Process;
   /** Why `auto` passed over each stronger level. */
   refusals: { isolation: Isolation; why: string }[];

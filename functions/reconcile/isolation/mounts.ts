@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 
 const TABLE = '/proc/self/mountinfo';
 
-/** Where something is mounted. A device number would not tell: a volume is often a folder of the same disk. */
+/** The mount points. Comparing device numbers would miss some, since a volume is often a folder on the same disk. */
 export function mountPoints(): string[] {
   if (!existsSync(TABLE)) return [];
   return readFileSync(TABLE, 'utf8')

@@ -55,7 +55,7 @@ function readable({ landlock, visibleCredentials, visibleFolders }: Exposure): s
   return visible.length > 0 ? [`Playbooks can read ${names(visible)}: ${why}.`] : [];
 }
 
-/** Version 1 would refuse every rename from one folder to another, which Ansible needs. */
+/** Version 1 of Landlock is too old. It refuses every rename from one folder to another, and Ansible needs those. */
 export function hasLandlock(version: number): boolean {
   return version >= 2;
 }

@@ -42,7 +42,8 @@ export class Sweeper {
   /** Finishes the sweep of an instance that was killed, then notes what `folders` hold. `spared` is never touched. */
   static async start(folders: string[], spared: string[], onError: Sweeper['onError']): Promise<Sweeper> {
     const roots = folders.filter((root) => !spared.some((kept) => isWithin(root, kept)));
-    // A volume is there to keep things. One that is itself named as disposable is swept as a root of its own.
+    // A volume's purpose is to keep files, so the sweep does not enter it. A volume that is itself named as
+    // disposable is swept separately.
     const volumes = mountPoints().filter((point) =>
       roots.some((root) => point !== root && isWithin(point, root)),
     );
@@ -78,7 +79,7 @@ export class Sweeper {
   private async sweepRoot(root: string, before: Listing | undefined): Promise<void> {
     for (const path of this.appeared(root, before).filter((path) => path !== join(root, MARKER)))
       await removeTree(path).catch((error: unknown) => this.onError(path, error));
-    // Last, so that a sweep which is itself cut short is made again.
+    // The marker is removed last, so that the next start repeats a sweep that was cut short.
     this.unmark(root);
   }
 
@@ -130,7 +131,10 @@ function restored({ names, folders }: Stored): Listing {
   return { names: new Set(names), folders: new Map(inside.map(([name, one]) => [name, restored(one)])) };
 }
 
-/** A marker is whole before its run begins, so one that cannot be read means that nothing was left. */
+/**
+ * A marker is written completely before its run begins. So if it cannot be parsed, no run began, and there is nothing
+ * to remove.
+ */
 function readMarker(root: string): Listing | undefined {
   try {
     const path = join(root, MARKER);

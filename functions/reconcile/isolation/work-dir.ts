@@ -60,7 +60,10 @@ async function removeStale(root: string): Promise<void> {
   );
 }
 
-/** The socket tells, and a process id would not: containers that share a volume number their processes alike. */
+/**
+ * A folder is stale when its instance's socket no longer answers. A process id would not tell, since containers that
+ * share a volume use the same ids.
+ */
 async function isStale(folder: string): Promise<boolean> {
   const address = socketAddress(folder);
   const refusal = await new Promise<string | undefined>((settle) => {
@@ -73,7 +76,10 @@ async function isStale(folder: string): Promise<boolean> {
   return refusal === 'ECONNREFUSED';
 }
 
-/** An address of the folder's socket that is short enough, valid until released. */
+/**
+ * A socket's path has a length limit. This gives a short address for the folder's socket, which is valid until it is
+ * released.
+ */
 export function socketAddress(folder: string): { path: string; release: () => void } {
   const path = join(folder, SOCKET);
   if (Buffer.byteLength(path) <= LONGEST_ADDRESS) return { path, release: () => undefined };

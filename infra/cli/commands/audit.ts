@@ -72,7 +72,7 @@ export async function audit(flags: AuditFlags): Promise<number> {
   return findings.some(({ fixed }) => !fixed) ? 1 : 0;
 }
 
-/** A misspelt namespace would look healthy. */
+/** Fails if the namespace does not exist. A misspelt one would have no findings, and so look healthy. */
 async function requireNamespace(kube: Kube, namespace: string): Promise<void> {
   try {
     await kube.call('GET', pathOf({ apiVersion: 'v1', plural: 'namespaces' }, undefined, namespace));

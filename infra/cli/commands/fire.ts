@@ -50,7 +50,10 @@ export async function fire(target: string, flags: FireFlags): Promise<number> {
   return outcome === 'failed' ? 1 : 0;
 }
 
-/** The watches file knows the version that the function takes; the cluster knows the short names. */
+/**
+ * Looks in the watches file first, which has the version that the function accepts. Only the cluster knows short
+ * names.
+ */
 async function typeOf(
   wanted: string,
   watchesFile: string,
@@ -71,7 +74,7 @@ async function typeOf(
   return { apiVersion: watch ? apiVersionOf(watch) : apiVersion, kind };
 }
 
-/** For what is only a convenience here. */
+/** Ignores a failure, for a look-up that the command can do without. */
 function orNothing<T>(attempt: () => T): T | undefined {
   try {
     return attempt();

@@ -7,10 +7,10 @@ import { readSetting } from '../../operator/assemble.js';
 import { withFunction } from '../../operator/function.js';
 import { stopSignal } from '../../operator/signals.js';
 
-/** A failed playbook is a concluded event, which the source retries; so it exits 0, and the Job is not retried too. */
+/** Exits 0 even if the playbook failed. The source retries the run, so Kubernetes must not retry the Job as well. */
 export async function once(flags: OperatorFlags): Promise<number> {
   const message = readEvent(process.env.K_EVENT_PATH);
-  // A malformed event starts no process.
+  // The event is checked first, so that a malformed one does not cost the start of Ansible.
   decodeEvent(message);
   const setting = await readSetting(flags, 'function');
   const stop = stopSignal(setting.log);

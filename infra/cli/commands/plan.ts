@@ -44,7 +44,7 @@ export async function plan(words: string[], flags: PlanFlags): Promise<number> {
   );
 
   const planner = new Planner(connection.transport.send);
-  // The edit itself is the user's, and no part of the plan.
+  // The edit to the resource is the user's own change, so the plan does not list it.
   planner.overlay.assume({ ...kind, ...identityOf(resource) }, resource);
   const masker = new Masker();
   const abort = new AbortController();

@@ -24,7 +24,8 @@ export function render(flags: RenderFlags, runFlags: string[]): number {
 
 export function rendered(flags: RenderFlags, runFlags: string[]): { text: string; notes: string[] } {
   const given = readFlags(flags, runFlags);
-  // Only what the pods will have is substituted, so the output does not depend on this shell.
+  // Only variables that the pods will have are substituted into the watches file, so the output does not depend on
+  // this shell.
   const { watches: all, warnings } = loadWatches(flags.watchesFile, {
     cwd: process.cwd(),
     env: environmentOf(given),
@@ -69,7 +70,7 @@ function readFlags(flags: RenderFlags, runFlags: string[]): Omit<Deployment, 'wa
   };
 }
 
-/** --resource wins, then the CRDs beside the watches file. */
+/** Finds each kind's plural and scope: from --resource if it is given, else from the CRDs beside the watches file. */
 function resourceFinder(flags: RenderFlags, watches: Watch[], notes: Set<string>): Deployment['resourceOf'] {
   const kinds = watches.flatMap((watch) => [
     watch,
@@ -78,7 +79,7 @@ function resourceFinder(flags: RenderFlags, watches: Watch[], notes: Set<string>
   ]);
   const overrides = (flags.resource ?? []).map((text) => readOverride(text, kinds));
   const file = resolve(flags.watchesFile);
-  // A pipe has no folder.
+  // If the watches file is a pipe, there is no folder beside it to search.
   const crds = findCrds(/^\/(?:dev|proc)\/(?!shm\/)/.test(file) ? process.cwd() : dirname(file));
   return (kind) => {
     const known = knownResource(kind, crds);

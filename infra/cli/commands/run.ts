@@ -41,13 +41,14 @@ export async function run(flags: OperatorFlags): Promise<number> {
     });
     await stop;
     leading.stopSource();
-    // Of two drains the shorter counts, so an API server that is slow to answer delays nothing.
+    // When two drains are under way, the earlier deadline applies. So a slow answer from the API server delays
+    // nothing.
     void timeLeftInPod(setting).then(async (ms) => {
       if (ms >= flags.gracefulShutdownTimeout) return;
       log.info({ ms }, "the Pod's grace period leaves runs less time than --graceful-shutdown-timeout");
       await reconciler.drain(ms);
     });
-    // Leadership is all that keeps a replica which cannot see our locks from running the same resources.
+    // Another replica may not see our locks. Then only our leadership keeps it from running the same resources.
     await reconciler.drain(flags.gracefulShutdownTimeout);
     await leading.resign();
     return 0;

@@ -59,7 +59,7 @@ export async function runs(words: string[], flags: RunsFlags): Promise<number> {
   return 0;
 }
 
-/** Whoever asks need not know the operator's name or namespace, so all records that we may list are read. */
+/** Reads every record that the user may list, so that they need not know the operator's name or namespace. */
 async function readEntries(
   { kube, namespace: own }: Connection,
   flags: RunsFlags,
@@ -91,7 +91,10 @@ async function readEntries(
   );
 }
 
-/** With no name given, the kinds that have records. Among kinds of one name, likewise. */
+/**
+ * If the user names no kind, takes the kinds that have records. If several kinds have the given name, prefers those
+ * with records.
+ */
 function chooseKinds(
   kinds: ApiKind[],
   name: string,

@@ -18,7 +18,7 @@ export async function serve(flags: OperatorFlags): Promise<number> {
     const server = functionServer(options);
     log.info({ port: await listen(server, flags.host, wantedPort, 'PORT'), ...ports }, 'ready');
     await stop;
-    // It goes on listening, so that new events get their 503.
+    // The server keeps listening while runs finish, so that new events are answered with 503.
     await options.reconciler.drain(flags.gracefulShutdownTimeout);
     await Promise.race([new Promise((closed) => server.close(closed)), sleep(clock, 200)]);
     return 0;
