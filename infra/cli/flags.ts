@@ -19,7 +19,7 @@ export function repeated(value: string, previous: string[] = []): string[] {
 }
 
 /** Accepts the same spellings of true and false as Go's flags do. */
-export function boolean(text: string): boolean {
+function boolean(text: string): boolean {
   if (!/^(?:1|0|t|f|true|false)$/i.test(text)) throw new InvalidArgumentError('Write true or false.');
   return /^[1t]/i.test(text);
 }

@@ -3,7 +3,7 @@ import type { RunRecord } from '../../shared/records/record.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
 import { table } from '../cli/output.js';
 
-export interface Row {
+interface Row {
   job: string;
   /** The Optimization whose data the Job holds. */
   data: string;

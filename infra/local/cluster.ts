@@ -13,7 +13,7 @@ import { spawnTethered, type Tethered } from './tether.js';
 const START_TIMEOUT_MS = 180_000;
 const PORT_ATTEMPTS = 5;
 
-export interface ClusterOptions {
+interface ClusterOptions {
   /** The PATH on which the control plane is found. */
   path: string;
   /** Records who asked for what, without bodies, in `auditLog`. */

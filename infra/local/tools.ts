@@ -7,7 +7,7 @@ import { cacheDir, scratchDir } from './cache.js';
 import { spawnTethered } from './tether.js';
 
 /** Packages of conda-forge that are installed together. */
-export interface Toolset {
+interface Toolset {
   name: string;
   packages: string[];
   withoutDependencies?: boolean;

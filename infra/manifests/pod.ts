@@ -14,7 +14,7 @@ const SCRATCH = { tmp: '/tmp', work: '/var/cache/soloist' };
 /** Holds the link through which the image's /tmp, /var/tmp and /opt lead. `folders` replaces that link. */
 const SWITCH = { switch: '/var/lib/soloist/switch' };
 
-export interface Process {
+interface Process {
   subcommand: 'source' | 'serve' | 'once' | 'run';
   isolation: Isolation;
   args: string[];

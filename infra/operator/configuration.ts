@@ -45,7 +45,7 @@ export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info
   };
 }
 
-export function operatorName(flags: Pick<OperatorFlags, 'leaderElectionId'>, env: NodeJS.ProcessEnv): string {
+function operatorName(flags: Pick<OperatorFlags, 'leaderElectionId'>, env: NodeJS.ProcessEnv): string {
   return flags.leaderElectionId || env.OPERATOR_NAME || 'soloist';
 }
 

@@ -13,7 +13,7 @@ import type { Watch } from '../../shared/watches/watch.js';
 import { openStore, operatorOf, runLogsDir, type Setting } from './assemble.js';
 import type { Configuration } from './configuration.js';
 
-export interface ReadyFunction {
+interface ReadyFunction {
   instance: Instance;
   reconciler: Reconciler;
 }

@@ -6,7 +6,7 @@ import { LeaseStore } from '../../shared/records/lease-store.js';
 import type { Setting } from './assemble.js';
 import { lacking } from './preflight.js';
 
-export interface Leading {
+interface Leading {
   /** The source has listed what it watches, or stands by for a leader. */
   ready: Promise<void>;
   /** Starts no more runs. From now on a replica that shares our locks may lead. */

@@ -7,7 +7,7 @@ const USER_METRICS_PORT = 5050;
 const MAX_METRIC_BYTES = 64 * 1024;
 const TIMEOUTS = { headersTimeout: 10_000, requestTimeout: 30_000 };
 
-export interface Endpoint {
+interface Endpoint {
   /** Absent when it is off. */
   port?: number;
   close(): Promise<void>;

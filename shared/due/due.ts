@@ -102,7 +102,7 @@ function childCauses(record: RunRecord, live: Live): ChildCause[] {
   });
 }
 
-export function childChange(child: Child, live: Fingerprint | 'absent'): ChildChange | undefined {
+function childChange(child: Child, live: Fingerprint | 'absent'): ChildChange | undefined {
   if (live === 'absent') return child.instance === undefined ? undefined : { change: 'deleted' };
   if (child.instance === undefined) return { change: 'created' };
   if (child.instance !== live.instance) return { change: 'replaced' };

@@ -5,7 +5,7 @@ import type { Watch } from '../watches/watch.js';
 import { annotationMistake, PAUSED, PERIOD, RUN_NOW } from '../contract/annotations.js';
 import { contentParts, hash, type Parts } from './fingerprint.js';
 
-export const CONDITION_TYPES = ['Running', 'Successful', 'Failure'];
+const CONDITION_TYPES = ['Running', 'Successful', 'Failure'];
 
 /** A watch, with what the flags and the cluster add to it. */
 export interface Judged {

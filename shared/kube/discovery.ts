@@ -29,7 +29,7 @@ interface ResourceList {
   }[];
 }
 
-export function groupPath(apiVersion: string): string {
+function groupPath(apiVersion: string): string {
   return `${apiVersion.includes('/') ? '/apis' : '/api'}/${apiVersion}`;
 }
 

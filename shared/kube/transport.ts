@@ -107,7 +107,7 @@ export class Transport {
   }
 }
 
-export function discard({ body }: Response): void {
+function discard({ body }: Response): void {
   body.on('error', () => undefined).resume();
 }
 

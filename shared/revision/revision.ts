@@ -7,7 +7,7 @@ import type { Target, Watch } from '../watches/watch.js';
 import { lastingEnvironment } from './environment.js';
 import { FileDigest } from './files.js';
 
-export interface RevisionInputs {
+interface RevisionInputs {
   watch: Watch;
   cwd: string;
   ansible: { core: string; collections: Record<string, string>; rolesPath: string[]; configFile?: string };

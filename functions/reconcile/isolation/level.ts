@@ -13,7 +13,7 @@ export interface Mechanism {
   ownProcesses: boolean;
 }
 
-export interface Machine<Process> extends Place {
+interface Machine<Process> extends Place {
   hasLandlock: boolean;
   /** Rejects with the kernel's refusal. */
   fork(mechanism: Mechanism): Promise<Process>;

@@ -5,7 +5,7 @@ import type { Level } from './level.js';
 /** The first version of Landlock that keeps a run's signals from other runs. */
 const SCOPES_SIGNALS = 6;
 
-export interface Exposure {
+interface Exposure {
   /** Landlock's version, or 0. */
   landlock: number;
   swept: string[];

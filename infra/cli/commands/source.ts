@@ -19,7 +19,7 @@ import { version } from '../../operator/version.js';
 /** Stands in for a `maxScale` of 0, which Knative takes for no limit. */
 const UNLIMITED_SCALE = 100;
 
-export interface SourceFlags extends OperatorFlags {
+interface SourceFlags extends OperatorFlags {
   sinkTokenFile?: string;
   waitForSink?: boolean;
   resendAfter?: number;
