@@ -1,7 +1,7 @@
-// No Pod runs here, and so no Knative. The API server judges the manifests, and the test plays kubelet and Broker.
+// The API server judges the manifests, and the test plays kubelet and Broker. test/knative has the real ones.
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { existsSync, mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { join } from 'node:path';
@@ -21,34 +21,17 @@ import {
   type Obj,
   type Operator,
 } from '../harness/index.js';
-import { objectsIn, podOf, processOf, workloadsIn } from '../harness/rendered.js';
+import { AWKWARD, objectsIn, podOf, processOf, workloadsIn } from '../harness/rendered.js';
 
-const KNATIVE_CRDS = join(ROOT, '../shared/knative-crds');
-const skip = !existsSync(KNATIVE_CRDS) && `Knative's CRDs are not in ${KNATIVE_CRDS}`;
 const RESTRICTED = { metadata: { labels: { 'pod-security.kubernetes.io/enforce': 'restricted' } } };
 const APPLY = ['apply', '--validate=strict', '--warnings-as-errors', '-f', '-'];
-const AWKWARD = [
-  'no',
-  '0o17',
-  '1e3',
-  '1_000',
-  '~',
-  '',
-  'a: b #c\n---\n',
-  '$(OPERATOR_NAME) $$ $x',
-  '\u0085\u007f\u2028é',
-];
 
 const cluster = await sharedCluster();
-if (!skip) {
-  await cluster.kubectl(['apply', '--server-side', '-f', KNATIVE_CRDS]);
-  await cluster.kubectl(['wait', '--for=condition=Established', '--timeout=120s', '-f', KNATIVE_CRDS]);
-}
 
-/** Without Knative's CRDs, the accounts and rights can still be applied. */
+/** Applies all but Knative's own objects, which this cluster does not know. */
 async function apply(t: TestContext, operator: Operator, text: string): Promise<Obj[]> {
   const objects = objectsIn(text);
-  const known = text.split(/^---\n/m).filter((part) => !skip || !/^apiVersion: \S+knative\.dev/m.test(part));
+  const known = text.split(/^---\n/m).filter((part) => !/^apiVersion: \S+knative\.dev/m.test(part));
   await operator.kubectl(['--namespace=', ...APPLY], known.join('---\n'));
   t.after(async () => {
     for (const { kind, metadata } of objects) {
@@ -129,7 +112,7 @@ async function refusals(namespace: string): Promise<string[]> {
     .map(({ verb, requestURI }) => `${verb} ${requestURI}`);
 }
 
-test('the API server takes every object strictly, and every pod as restricted', { skip }, async (t) => {
+test('the API server takes its own kinds strictly, and every pod as restricted', async (t) => {
   const watch = { group: '%GROUP%', version: 'v1', playbook: 'playbook.yml' };
   const long = `B${'ackup'.repeat(11)}`;
   const operator = await cluster.operator(t, {
@@ -160,7 +143,7 @@ test('the API server takes every object strictly, and every pod as restricted', 
   ]);
 
   for (const workload of workloadsIn(objects)) {
-    const live = await api.get(workload, workload.metadata.name);
+    const live = workload.kind === 'Deployment' ? await api.get(workload, workload.metadata.name) : workload;
     const { env } = processOf(live);
     assert.deepEqual(
       AWKWARD.map((_, index) => env[`V${index}`]),
@@ -175,9 +158,6 @@ test('the API server takes every object strictly, and every pod as restricted', 
   }
   // This dry run is all that the JobSink's webhook does.
   await dryRun('Job', namespace, ofKind(objects, 'JobSink').spec.job);
-  const misspelt = ofKind(objects, 'Service');
-  misspelt.spec.template.spec.timeoutSecond = 1;
-  await assert.rejects(operator.kubectl(APPLY, JSON.stringify(misspelt)), /timeoutSecond"/);
 });
 
 test('through a Broker, a Service and a Job reconcile on the rendered rights alone', async (t) => {

@@ -66,10 +66,11 @@ export class Api {
 
   /** Sends a string as it is and anything else as JSON. Resolves to the answer's text; throws unless it is 2xx. */
   async text(method: string, path: string, body?: unknown, type = 'application/json'): Promise<string> {
+    const login = this.access.token ? { authorization: `Bearer ${this.access.token}` } : {};
     const response = await request(this.access.server + path, {
       method,
       dispatcher: this.dispatcher,
-      headers: { authorization: `Bearer ${this.access.token}`, 'content-type': type, 'user-agent': 'tester' },
+      headers: { ...login, 'content-type': type, 'user-agent': 'tester' },
       body: typeof body === 'string' ? body : JSON.stringify(body),
     });
     const text = await response.body.text();

@@ -6,6 +6,19 @@ import { renderFlags } from '../../infra/cli/render-flags.js';
 import { rendered } from '../../infra/cli/commands/render.js';
 import type { Obj } from './api.js';
 
+/** Texts that YAML or the kubelet would change if they were not quoted. */
+export const AWKWARD = [
+  'no',
+  '0o17',
+  '1e3',
+  '1_000',
+  '~',
+  '',
+  'a: b #c\n---\n',
+  '$(OPERATOR_NAME) $$ $x',
+  '\u0085\u007f\u2028é',
+];
+
 export interface Rendered {
   text: string;
   notes: string[];
