@@ -1,11 +1,13 @@
 import assert from 'node:assert/strict';
+import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { cpSync, readFileSync } from 'node:fs';
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
-import { isDeepStrictEqual } from 'node:util';
+import { isDeepStrictEqual, promisify } from 'node:util';
 import { createPatch } from 'diff';
-import { manifest, ROOT, sharedCluster, type Core } from '../harness/index.js';
+import { manifest, ROOT, sharedCluster, testPath, type Core } from '../harness/index.js';
 import { rig } from './engine-rig.js';
 
 const cluster = await sharedCluster();
@@ -29,53 +31,99 @@ function steady(value: unknown, names: Record<string, string>): unknown {
   );
 }
 
-function patch(stock: unknown, fast: { task: string }): string {
-  return createPatch(
-    fast.task,
-    JSON.stringify(stock ?? null, null, 1),
-    JSON.stringify(fast, null, 1),
-    'stock',
-    'fast',
-  );
+interface Seen {
+  results: { task: string }[];
+  objects: unknown[];
 }
 
-async function runCorpus(t: TestContext, core: Core, engine: 'fast' | 'stock') {
+const CORPUS = join(ROOT, 'test/integration/differential');
+
+async function newNamespace(): Promise<string> {
   const id = `diff${randomBytes(5).toString('hex')}`;
   await cluster.api.create(manifest('Namespace', id));
-  const corpus = join(ROOT, 'test/integration/differential');
-  const targets = [{ type: 'playbook' as const, path: 'corpus.yml' }];
-  const files = { 'corpus.yml': readFileSync(join(corpus, 'corpus.yml'), 'utf8') };
-  const { dir, run, engine: started } = await rig(t, core, files, { engine, targets });
-  cpSync(corpus, dir, { recursive: true });
-  const heard = await run('corpus.yml', {
-    kubeconfig: readFileSync(cluster.kubeconfig, 'utf8'),
-    variables: [{ json: `{"ns":"${id}","text":"{{ 6 * 7 }}","big":9007199254740993}`, trusted: false }],
-  });
-  assert.equal(heard.failure, undefined);
-  const names = { [started.workDir]: 'WORK', [dir]: 'DIR', [id]: 'NS' };
+  return id;
+}
+
+async function seenIn(dir: string, workDir: string, id: string): Promise<Seen> {
+  const names = { [workDir]: 'WORK', [dir]: 'DIR', [id]: 'NS' };
   const lines = readFileSync(join(dir, 'results.jsonl'), 'utf8').trim().split('\n');
   const objects = await Promise.all(
     ['ConfigMap', 'Secret'].map((kind) => cluster.api.in(id).list(kind, 'corpus')),
   );
   return {
-    heard,
-    results: lines.map((line) => steady(JSON.parse(line), names)) as { task: string }[],
+    results: lines.map((line) => steady(JSON.parse(line), names)) as Seen['results'],
     objects: steady(objects.flat(), names) as unknown[],
   };
 }
 
-for (const core of ['oldest', 'newest'] as const) {
-  test(`a playbook cannot tell the fast engine from the stock one, on the ${core} core`, async (t) => {
-    const [fast, stock] = await Promise.all([runCorpus(t, core, 'fast'), runCorpus(t, core, 'stock')]);
+async function onEngine(t: TestContext, core: Core, engine: 'fast' | 'stock') {
+  const id = await newNamespace();
+  const targets = [{ type: 'playbook' as const, path: 'corpus.yml' }];
+  const files = { 'corpus.yml': readFileSync(join(CORPUS, 'corpus.yml'), 'utf8') };
+  const { dir, run, engine: started } = await rig(t, core, files, { engine, targets });
+  cpSync(CORPUS, dir, { recursive: true });
+  const heard = await run('corpus.yml', {
+    kubeconfig: readFileSync(cluster.kubeconfig, 'utf8'),
+    variables: [{ json: `{"ns":"${id}","text":"{{ 6 * 7 }}","big":9007199254740993}`, trusted: false }],
+  });
+  assert.equal(heard.failure, undefined);
+  return { heard, ...(await seenIn(dir, started.workDir, id)) };
+}
 
-    const differing = fast.results.flatMap((result, i) =>
-      isDeepStrictEqual(result, stock.results[i]) ? [] : [patch(stock.results[i], result)],
-    );
-    assert.equal(differing.length, 0, differing.join('\n'));
-    assert.equal(fast.results.length, stock.results.length);
-    assert.deepEqual(fast.objects, stock.objects);
-    assert.deepEqual(fast.heard.stats, stock.heard.stats);
-    assert.equal(stock.objects.length, 5);
+/** The judge: `ansible-playbook` itself, in a process that holds none of our patches. */
+async function onPlainAnsible(t: TestContext, core: Core) {
+  const id = await newNamespace();
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'soloist-plain-')));
+  t.after(() => rmSync(root, { recursive: true }));
+  const [dir, workDir] = [join(root, 'operator'), join(root, 'work')];
+  const own = (name: string) => join(workDir, 'run', name);
+  cpSync(CORPUS, dir, { recursive: true });
+  mkdirSync(own('tmp'), { recursive: true });
+  cpSync(cluster.kubeconfig, own('kubeconfig'));
+  const PATH = await testPath(core);
+  const python = join(PATH.split(':')[0]!, 'python3.12');
+  writeFileSync(own('hosts'), `localhost ansible_connection=local ansible_python_interpreter=${python}\n`);
+  const variables = `{"ns":"${id}","text":{"__ansible_unsafe":"{{ 6 * 7 }}"},"big":9007199254740993}`;
+  const env = {
+    ...{ PATH, HOME: dir, LANG: 'C.UTF-8', TMPDIR: own('tmp') },
+    ...{ KUBECONFIG: own('kubeconfig'), K8S_AUTH_KUBECONFIG: own('kubeconfig') },
+    ...{ ANSIBLE_LOCAL_TEMP: own('local'), ANSIBLE_REMOTE_TEMP: own('remote') },
+    ANSIBLE_ASYNC_DIR: own('async'),
+    ANSIBLE_COLLECTIONS_PATH: join(ROOT, 'functions/reconcile/ansible/collections'),
+  };
+  const args = [join(dir, 'corpus.yml'), '-vv', '-i', own('hosts'), '-e', variables];
+  const running = promisify(execFile)('ansible-playbook', args, { cwd: dir, env, maxBuffer: 1 << 26 });
+  running.child.stdin!.end();
+  const recap = (await running).stdout.split('PLAY RECAP').at(-1)!;
+  const count = (name: string) => Number(new RegExp(`${name}=(\\d+)`).exec(recap)![1]);
+  const stats = { ok: count('ok'), changed: count('changed'), skipped: count('skipped') };
+  return { stats: { ...stats, failures: count('failed') }, ...(await seenIn(dir, workDir, id)) };
+}
+
+function assertSame(name: string, ours: Seen, plain: Seen): void {
+  const text = (result: unknown) => JSON.stringify(result ?? null, null, 1);
+  const differing = ours.results.flatMap((result, i) =>
+    isDeepStrictEqual(result, plain.results[i])
+      ? []
+      : [createPatch(result.task, text(plain.results[i]), text(result), 'ansible-playbook', name)],
+  );
+  assert.equal(differing.length, 0, differing.join('\n'));
+  assert.equal(ours.results.length, plain.results.length);
+  assert.deepEqual(ours.objects, plain.objects);
+}
+
+for (const core of ['oldest', 'newest'] as const) {
+  test(`a playbook cannot tell either engine from ansible-playbook, on the ${core} core`, async (t) => {
+    const [fast, stock, plain] = await Promise.all([
+      onEngine(t, core, 'fast'),
+      onEngine(t, core, 'stock'),
+      onPlainAnsible(t, core),
+    ]);
+
+    assertSame('stock', stock, plain);
+    assertSame('fast', fast, plain);
+    assert.deepEqual([fast.heard.stats, stock.heard.stats], [plain.stats, plain.stats]);
+    assert.equal(plain.objects.length, 5);
 
     // Equal results prove something only if the engines really took different paths.
     const started = fast.heard.events.filter(({ status }) => status === 'started');

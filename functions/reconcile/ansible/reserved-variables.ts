@@ -1,7 +1,7 @@
 // Ansible reads some variables as its own settings, and extra vars outrank every other source of them. A resource's
 // author who could set one would choose the program that runs, or the host that it runs on.
 
-/** Each also stands for the names that begin with it and an underscore. */
+/** `ssh` stands for `ansible_ssh`, and for every name that begins with `ansible_ssh_`. */
 const FAMILIES = [
   // How tasks are started
   'connection interpreter python playbook_python shell module pipelining async remote system_tmpdirs admin_users',

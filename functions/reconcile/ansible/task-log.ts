@@ -12,7 +12,7 @@ export function taskLogger(reporter: Reporter, level: LogEvents): (event: TaskEv
       (level === 'tasks' && (status === 'started' || isFailure || message !== undefined));
     if (!wanted) return;
     const fields = { task: reporter.mask(task), action, path, message: message && reporter.mask(message) };
-    // A failure may yet be rescued. The run's own last line is the error.
+    // A failed task may still be rescued, so it is only a warning. If the run fails, its last line is the error.
     reporter.log[isFailure ? 'warn' : 'info'](fields, `task ${status}`);
   };
 }

@@ -1,4 +1,5 @@
-# Run by both engines. A task whose name says [stock] must take the stock path on the fast engine too; no other may.
+# Run by both engines and by plain ansible-playbook.
+# A task whose name says [stock] must take the stock path on the fast engine too; no other may.
 - hosts: localhost
   collections: [kubernetes.core]
   vars:

@@ -32,13 +32,13 @@ const messageSchema = z.discriminatedUnion('type', [
   }),
 ]);
 
-/** What was heard from a run. */
+/** Everything that a run has reported so far. */
 export interface Transcript {
   end?: z.infer<typeof endSchema>;
   exit?: number;
   lastEvent?: TaskEvent;
   counted: RunOutcome['stats'];
-  /** The end of what Ansible printed before its first task: the only trace of a wrong argument. */
+  /** What Ansible printed before its first task. A wrong argument is reported nowhere else. */
   preamble: string;
   /** Set when the run wrote the shared inventory file: how many folders it made above it. */
   publishedFolders?: number;

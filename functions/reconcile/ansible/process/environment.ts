@@ -2,7 +2,7 @@
 const BYPASSES_PROXY =
   /^(K8S_AUTH_(HOST|CONTEXT|API_KEY|USERNAME|PASSWORD|CERT_FILE|KEY_FILE|SSL_CA_CERT|CA_CERT|PROXY.*|NO_PROXY)|HELM_KUBE(APISERVER|CONTEXT|TOKEN|CAFILE))$/;
 
-/** The operator's environment, changed so that every Kubernetes client reaches the run's proxy, and directly. */
+/** The operator's environment, changed so that Kubernetes clients go straight to the run's proxy. */
 export function playbookEnvironment(operator: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const env = Object.fromEntries(Object.entries(operator).filter(([name]) => !BYPASSES_PROXY.test(name)));
   if (Object.entries(env).some(([name, value]) => value && /^(https?|all)_proxy$/i.test(name))) {

@@ -136,7 +136,7 @@ function follow(sockets: Sockets, { resolve, reject }: Awaited, clock: Clock): v
   });
   sockets.control.once('close', () => {
     reject(new Error('the forked process ended'));
-    // A process that escaped, where there is no way to find it, must not hold the run open.
+    // At some isolation levels a process can escape its supervisor. Its open sockets must not keep the run going.
     const timer = clock.after(5000, () => [sockets.events, sockets.output].map((socket) => socket.destroy()));
     void ended.then(() => timer.cancel());
   });

@@ -50,7 +50,7 @@ function fromScript(program: string, place: Place): Command | undefined {
   return file ? { file, args } : undefined;
 }
 
-/** A shim or a wrapper: only running it tells where it leads. */
+/** For a shim or a wrapper script, whose Python we can learn only by running it. */
 async function fromVersion(program: string, place: Place): Promise<Command> {
   const remedy = "Put the folder of Ansible's own ansible-playbook first on PATH.";
   const { stdout } = await promisify(execFile)(program, ['--version'], place).catch((error: unknown) => {

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 
 const LONGEST_LINE = 1 << 20;
 
-/** Reads lines of JSON. One that is too long, or not of the schema, is dropped: a run's processes can write here. */
+/** Reads lines of JSON. Any process of a run can write here, so a line that is too long or malformed is dropped. */
 export function onMessages<T>(stream: Readable, schema: z.ZodType<T>, handle: (message: T) => void): void {
   let unread = '';
   stream.setEncoding('utf8').on('data', (chunk: string) => {

@@ -1,20 +1,14 @@
 """Which Ansible this is, found without loading its plugins."""
 
-import json
 import os
 import sys
 from typing import Any
 
-
-def core_version() -> tuple[int, int]:
-    from ansible.release import __version__
-
-    major, minor = __version__.split(".")[:2]
-    return int(major), int(minor)
+from .patches.versions import collection_version
 
 
 def describe(fallback: str, config: Any = None) -> dict[str, Any]:
-    """`config` is Ansible's `ConfigManager`, where it has been made already."""
+    """`fallback` holds Soloist's own collections. Pass Ansible's `ConfigManager` as `config` if one exists already."""
     from ansible.config.manager import ConfigManager, find_ini_config_file
     from ansible.release import __version__
 
@@ -36,22 +30,6 @@ def describe(fallback: str, config: Any = None) -> dict[str, Any]:
     if config_file := find_ini_config_file():
         found["configFile"] = str(config_file)
     return found
-
-
-def collection_version(folder: str) -> str:
-    """`*` is what ansible-galaxy lists for a collection that states no version."""
-    try:
-        with open(os.path.join(folder, "MANIFEST.json"), "rb") as manifest:
-            return str(json.load(manifest)["collection_info"]["version"])
-    except (OSError, ValueError, KeyError, TypeError):
-        pass
-    import yaml
-
-    try:
-        with open(os.path.join(folder, "galaxy.yml"), "rb") as galaxy:
-            return str(yaml.safe_load(galaxy)["version"] or "*")
-    except (OSError, yaml.YAMLError, KeyError, TypeError):
-        return "*"
 
 
 def _collections(roots: list[str]) -> dict[str, str]:

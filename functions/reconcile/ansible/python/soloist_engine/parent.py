@@ -10,6 +10,7 @@ from typing import Any
 
 from . import installation, processes
 from .isolation import image, landlock, linux, namespaces
+from .patches import paths
 
 _REQUESTS, _REPLIES = 0, 3
 
@@ -18,15 +19,15 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
     gc.disable()
     if image.has_links():
         image.hold(image.SHARED)
-        image.use_public_names()
+        paths.use_public_names()
     from . import playbook, supervisor
 
     described = installation.describe(fallback, playbook.SETTINGS)
     ansible = playbook.Ansible(fallback, settings["engine"] == "fast", settings["targets"])
     foreign = namespaces.survey(settings["private"], settings["cwd"])
     atexit._clear()
-    # A collection in a child would write to every object, and so copy every page that it shares with us. One here
-    # would free little, and leave holes for each child to fill.
+    # A child's garbage collector would write to every object, and so copy every memory page that it shares with us.
+    # We do not collect first: that frees little, and leaves holes whose pages each child would copy as it fills them.
     gc.freeze()
     linux.adopt_orphans()
     watch = processes.ChildWatch()
@@ -58,7 +59,7 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
         ended = processes.reap()
         supervisors -= ended.keys()
         if not contained and any(ended.values()):
-            # A supervisor that was killed leaves the processes of its run to us.
+            # If a supervisor was killed, the processes of its run have become our children.
             processes.kill(set(linux.children()) - supervisors)
 
 

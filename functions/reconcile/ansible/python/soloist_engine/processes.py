@@ -45,7 +45,7 @@ def reap() -> dict[int, int]:
 
 
 def end_descendants() -> None:
-    """For a subreaper: a killed child's own children become ours, so this goes on until there are none."""
+    """The caller must adopt orphans. A killed child's children then become ours, so we repeat until none is left."""
     with contextlib.suppress(ChildProcessError):
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:

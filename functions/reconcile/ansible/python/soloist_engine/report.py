@@ -1,15 +1,14 @@
-"""A callback that sends each task's event, and works out why a run failed. Knows ansible-core 2.17 to 2.20."""
+"""A callback that sends each task's event, and works out why a run failed."""
 
 import json
 import time
 from collections.abc import Mapping
 from typing import Any
 
-from ansible.executor.task_queue_manager import TaskQueueManager
 from ansible.plugins.callback import CallbackBase
 
 from .channel import Channel
-from .hooks import around
+from .patches.table import Patch
 
 _LONGEST_TEXT = 4096
 _MOST_FAILURES = 5
@@ -37,15 +36,14 @@ class Report(CallbackBase):  # type: ignore[misc]
         if hasattr(self, "_init_callback_methods"):
             self._init_callback_methods()
 
-        @around(TaskQueueManager, "load_callbacks")
+        @Patch.LOAD_CALLBACKS.around
         def load(original: Any, manager: Any) -> None:
             original(manager)
             if self not in manager._callback_plugins:
                 manager._callback_plugins.append(self)
                 self._stats = manager._stats
 
-        # Since 2.19 a censored result keeps its error, which Ansible would print into the run's log.
-        @around(CallbackBase, "_handle_exception")
+        @Patch.HANDLE_EXCEPTION.around
         def handle(original: Any, callback: Any, result: Any, *args: Any, **kwargs: Any) -> None:
             if "censored" in result:
                 result.pop("exception", None)

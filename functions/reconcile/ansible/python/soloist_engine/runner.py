@@ -24,7 +24,7 @@ def serve(settings: dict[str, Any], ansible: Ansible, events: Channel, output: C
     output.close()
     try:
         _isolate(settings, invocation)
-        # Only now, or relative paths would lead past the run's own folders.
+        # This comes after isolation. Otherwise relative paths would still lead to the shared folders.
         os.chdir(image.public(settings["cwd"]))
         files = workspace.prepare(invocation, events)
     except OSError as error:
@@ -44,7 +44,7 @@ def _isolate(settings: dict[str, Any], invocation: dict[str, Any]) -> None:
     if level == "namespaces":
         namespaces.hide(invocation["hide"])
         if image.has_links():
-            # The view that we inherited is of the mounts outside.
+            # The descriptor that we inherited still leads to the mounts outside our namespace, so it is opened again.
             image.hold(image.SHARED)
         if not settings["ownProcesses"]:
             landlock.keep_signals_inside()

@@ -1,4 +1,4 @@
-"""Stands over one run, and ends all of its processes when the runner exits or Node hangs up."""
+"""Watches one run, and ends all of its processes when the runner exits or Node hangs up."""
 
 import contextlib
 import os
@@ -67,7 +67,7 @@ def _outlive(runner_pid: int, control: Channel) -> int | None:
         if watch.wait(control.socket.fileno()):
             processes.kill([runner_pid])
             break
-    # The process group is all that can be found where there is no /proc.
+    # Without /proc we cannot list descendants, so at least the runner's process group is ended.
     processes.kill([-runner_pid])
     processes.end_descendants()
     return code

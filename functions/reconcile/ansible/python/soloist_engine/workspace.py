@@ -5,11 +5,11 @@ import os
 import shlex
 import shutil
 import sys
-import tempfile
 from dataclasses import dataclass
 from typing import Any
 
 from .channel import Channel
+from .patches.table import Patch
 
 _FOLDER_OF_VARIABLE = {
     "TMPDIR": "tmp",
@@ -34,7 +34,7 @@ def prepare(invocation: dict[str, Any], events: Channel) -> Files:
         os.mkdir(os.path.join(folder, name), 0o700)
     for variable, name in _FOLDER_OF_VARIABLE.items():
         os.environ[variable] = os.path.join(folder, name)
-    tempfile.tempdir = None
+    Patch.TEMP_FOLDER.set(None)
     if "copies" in invocation:
         # ssh's sockets are below HOME by default, and a socket's address holds about 100 bytes.
         os.environ["ANSIBLE_SSH_CONTROL_PATH_DIR"] = os.path.join(folder, "ssh")

@@ -7,14 +7,11 @@ import re
 import ansible
 from ansible import constants
 
-from ..installation import collection_version, core_version
+from ..patches.table import FAST_CORES
+from ..patches.versions import collection_version, core_version
 
-_CORES = ((2, 17), (2, 20))
 _COLLECTIONS = {"kubernetes.core": ((2, 3), (6, 99)), "operator_sdk.util": ((0, 4), (0, 5))}
 _BUILTIN = os.path.dirname(ansible.__file__)
-
-# Since 2.19 values carry tags, and results travel in another form.
-TAGGED = core_version() >= (2, 19)
 
 # None of these keeps state, prompts, or changes its process in a way that `module_process` does not undo.
 MODULES = {
@@ -33,7 +30,7 @@ ACTIONS = (
 
 def why_not() -> str | None:
     """Why this Ansible gets no fast path at all."""
-    if not _CORES[0] <= core_version() <= _CORES[1]:
+    if not FAST_CORES[0] <= core_version() <= FAST_CORES[1]:
         return "the fast path knows ansible-core 2.17 to 2.20, and this is {}.{}".format(*core_version())
     for setting in ("DEFAULT_KEEP_REMOTE_FILES", "DEFAULT_DEBUG", "ENABLE_TASK_DEBUGGER", "OLD_PLUGIN_CACHE_CLEARING"):
         if getattr(constants, setting, False):

@@ -1,5 +1,6 @@
-"""Keeps the Kubernetes client small, and safe to use for more than one task. Knows kubernetes.core 2.3 to 6.x."""
+"""Keeps the Kubernetes client small, and safe to use for more than one task."""
 
+import contextlib
 import importlib
 import importlib.util
 import os
@@ -10,7 +11,8 @@ from typing import Any
 
 import yaml
 
-_POOL_MODULE = "ansible_collections.kubernetes.core.plugins.module_utils.k8s.client"
+from ..patches.table import Patch
+
 _PLAIN_IMPORT = re.compile(r"from (kubernetes\.client[\w.]*) import (\w+)")
 _INERT = re.compile(r'\s*(#.*)?|from __future__ import \w+|__version__ = "(?P<version>[^"]+)"')
 
@@ -25,18 +27,14 @@ def load() -> None:
     packages = [_on_demand(name, os.path.join(root, *name.split("."), "__init__.py")) for name in names]
     client, api, models = packages
     if client and api and models:
-        sys.modules.update({package.__name__: package for package in (client, api, models)})
+        Patch.CLIENT_PACKAGES.container().update({package.__name__: package for package in (client, api, models)})
         vars(client).update(api=api, models=models)
-    kubernetes: Any = importlib.import_module("kubernetes")
-    # The file would only save the next process its discovery, and this client serves the whole run.
-    kubernetes.dynamic.discovery.Discoverer._write_cache = lambda _: None
-    kube_config = kubernetes.config.kube_config
-    kube_config.yaml = SimpleNamespace(**{**vars(yaml), "safe_load": _read_kubeconfig})
+    Patch.DISCOVERY_FILE.set(lambda _: None)
+    Patch.KUBECONFIG_PARSER.set(SimpleNamespace(**{**vars(yaml), "safe_load": _read_kubeconfig}))
     os.register_at_fork(after_in_child=_forget_connections)
 
 
 def _read_kubeconfig(source: Any) -> Any:
-    """Every task reads it anew, and the client's YAML parser is written in Python."""
     return yaml.load(source, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
 
 
@@ -73,9 +71,12 @@ def _on_demand(name: str, path: str) -> ModuleType | None:
 
 def forget_defaults() -> None:
     """Loading a kubeconfig makes it the default, whose credentials a task that names its own host would inherit."""
-    if module := sys.modules.get("kubernetes.client.configuration"):
-        module.Configuration._default = None
+    if Patch.DEFAULT_CONFIGURATION.is_imported:
+        Patch.DEFAULT_CONFIGURATION.set(None)
 
 
 def _forget_connections() -> None:
-    getattr(sys.modules.get(_POOL_MODULE), "_pool", {}).clear()
+    # A user's own build of the collection may have no pool.
+    if Patch.CLIENT_POOL.is_imported:
+        with contextlib.suppress(AttributeError):
+            Patch.CLIENT_POOL.container().clear()

@@ -1,4 +1,4 @@
-"""Gives a module what a process of its own would, and takes it back afterwards. Knows ansible-core 2.17 to 2.20."""
+"""Calls a module as if it had a process of its own, and undoes what it changed in ours."""
 
 import ast
 import atexit
@@ -12,15 +12,14 @@ import subprocess
 import sys
 import time
 import traceback
-import urllib.request
 from collections.abc import Callable, Iterator
 from types import CodeType, SimpleNamespace
 from typing import Any
 
-from ansible.module_utils import basic
 from ansible.module_utils.common import warnings
 
-from ..hooks import replaced
+from ..patches.table import Patch
+from ..patches.versions import TAGGED
 from . import known, kubernetes_client
 
 PROFILE = "legacy"
@@ -52,7 +51,9 @@ def run(path: str, arguments: bytes, cwd: str) -> tuple[int, str, str]:
         _own_surroundings(cwd),
         _own_module_state(arguments),
         _without_idle_waits(),
-        replaced(sys, stdout=out, stderr=err, argv=[path]),
+        Patch.MODULE_STDOUT.replaced(out),
+        Patch.MODULE_STDERR.replaced(err),
+        Patch.MODULE_ARGV.replaced([path]),
         _own_exit_handlers(),
     ):
         code = _exit_code(lambda: _call(path))
@@ -63,7 +64,7 @@ def _call(path: str) -> None:
     try:
         exec(prepare(path), {"__name__": "__main__", "__file__": path, "__package__": _package(path)})
     except Exception as error:
-        if not known.TAGGED:
+        if not TAGGED:
             raise
         from ansible.module_utils._internal._ansiballz import _loader
 
@@ -106,22 +107,25 @@ def _own_surroundings(cwd: str) -> Iterator[None]:
 @contextlib.contextmanager
 def _own_module_state(arguments: bytes) -> Iterator[None]:
     empty = type(warnings._global_warnings)
-    with contextlib.ExitStack() as stack:
-        stack.enter_context(replaced(warnings, _global_warnings=empty(), _global_deprecations=empty()))
-        stack.enter_context(
-            replaced(basic, _ANSIBLE_ARGS=arguments, _ANSIBLE_PROFILE=PROFILE, _PARSED_MODULE_ARGS=None)
-        )
-        # `uri` installs its handlers, with their credentials and cookies, for the whole process.
-        stack.enter_context(replaced(urllib.request, _opener=None))
-        if known.TAGGED:
-            from ansible.module_utils import _internal
-            from ansible.module_utils._internal import _traceback
+    state: list[tuple[Patch, object]] = [
+        (Patch.MODULE_WARNINGS, empty()),
+        (Patch.MODULE_DEPRECATIONS, empty()),
+        (Patch.MODULE_ARGUMENTS, arguments),
+        (Patch.MODULE_OPENER, None),
+    ]
+    if TAGGED:
+        from ansible.module_utils._internal import _traceback
 
-            stack.enter_context(replaced(_internal, is_controller=False))
-            hook = _traceback._is_module_traceback_enabled
-            stack.enter_context(
-                replaced(_traceback, _is_traceback_enabled=hook, _module_tracebacks_enabled_events=None)
-            )
+        state += [
+            (Patch.MODULE_PROFILE, PROFILE),
+            (Patch.MODULE_PARSED, None),
+            (Patch.IS_CONTROLLER, False),
+            (Patch.TRACEBACK_RULE, _traceback._is_module_traceback_enabled),
+            (Patch.TRACEBACK_EVENTS, None),
+        ]
+    with contextlib.ExitStack() as stack:
+        for patch, value in state:
+            stack.enter_context(patch.replaced(value))
         yield
 
 
@@ -133,8 +137,8 @@ def _own_exit_handlers() -> Iterator[None]:
             handlers.callback(_exit_code, lambda: function(*args, **kwargs))
             return function
 
-        # Only the module's own: a library that it imports stays loaded, and so do that library's handlers.
-        with replaced(basic, atexit=SimpleNamespace(**{**vars(atexit), "register": register})):
+        # Only the module's own handlers run now. A library that it imports stays loaded, so its handlers must wait.
+        with Patch.MODULE_ATEXIT.replaced(SimpleNamespace(**{**vars(atexit), "register": register})):
             yield
 
 
@@ -145,7 +149,7 @@ class _Selector(selectors.PollSelector):
 
 
 def _spawn(*args: Any, preexec_fn: object = None, **kwargs: Any) -> Any:
-    """A `preexec_fn` makes Python copy this large process. It only sets a umask, which no known module asks for."""
+    """Drops `preexec_fn`, which makes Python copy this large process. It sets a umask that no known module uses."""
     return subprocess.Popen(*args, **kwargs)
 
 
@@ -157,8 +161,8 @@ _BRISK_TIME = SimpleNamespace(**{**vars(time), "sleep": lambda seconds: time.sle
 @contextlib.contextmanager
 def _without_idle_waits() -> Iterator[None]:
     with contextlib.ExitStack() as stack:
-        stack.enter_context(replaced(basic, subprocess=_SUBPROCESS, selectors=_SELECTORS))
-        # Gathering facts polls for the sizes of mounts ten times a second, and sleeps once more when it has them.
-        if hardware := sys.modules.get("ansible.module_utils.facts.hardware.linux"):
-            stack.enter_context(replaced(hardware, time=_BRISK_TIME))
+        stack.enter_context(Patch.MODULE_SUBPROCESS.replaced(_SUBPROCESS))
+        stack.enter_context(Patch.MODULE_SELECTORS.replaced(_SELECTORS))
+        if Patch.FACTS_SLEEP.is_imported:
+            stack.enter_context(Patch.FACTS_SLEEP.replaced(_BRISK_TIME))
         yield

@@ -1,4 +1,4 @@
-"""Calls known modules in this process, inside Ansible's own `_execute_module`. Knows ansible-core 2.17 to 2.20."""
+"""Calls known modules in this process, inside Ansible's own `_execute_module`."""
 
 import json
 import os
@@ -9,9 +9,9 @@ import tempfile
 from typing import Any
 
 from ansible.executor import module_common
-from ansible.plugins.action import ActionBase
 
-from ..hooks import around, replaced
+from ..patches.table import Patch
+from ..patches.versions import TAGGED
 from . import known, module_process
 from .tasks import Tasks
 
@@ -23,10 +23,10 @@ class _NotSure(Exception):
 class Modules:
     def __init__(self, tasks: Tasks) -> None:
         self._tasks = tasks
-        around(ActionBase, "_execute_module")(self._execute)
-        around(ActionBase, "_make_tmp_path")(self._make_temp)
-        around(ActionBase, "_remove_tmp_path")(self._remove_temp)
-        around(ActionBase, "_remote_chmod")(self._chmod)
+        Patch.EXECUTE_MODULE.around(self._execute)
+        Patch.MAKE_TEMP.around(self._make_temp)
+        Patch.REMOVE_TEMP.around(self._remove_temp)
+        Patch.CHMOD.around(self._chmod)
 
     def _is_here(self, action: Any) -> bool:
         connection = action._connection
@@ -36,11 +36,10 @@ class Modules:
         if self._is_here(action) and not kwargs.get("wrap_async") and not action._task.async_val:
             call = _Call(action)
             try:
-                with replaced(
-                    action,
-                    _is_pipelining_enabled=lambda *_, **__: True,
-                    _configure_module=call.configure,
-                    _low_level_execute_command=call.execute,
+                with (
+                    Patch.PIPELINING.replaced(lambda *_, **__: True, on=action),
+                    Patch.CONFIGURE_MODULE.replaced(call.configure, on=action),
+                    Patch.EXECUTE_COMMAND.replaced(call.execute, on=action),
                 ):
                     return original(action, *args, **kwargs)
             except _NotSure:
@@ -100,7 +99,7 @@ class _Call:
         except Exception as error:
             raise _NotSure from error
         shebang = f"#!{sys.executable}"
-        if not known.TAGGED:
+        if not TAGGED:
             return "new", shebang, b"", self._path
         built = module_common._BuiltModule(
             b_module_data=b"", module_style="new", shebang=shebang, serialization_profile=module_process.PROFILE
@@ -111,7 +110,7 @@ class _Call:
         chosen = variables.get("ansible_python_interpreter")
         if chosen != sys.executable:
             chosen = module_common._get_shebang("/usr/bin/python", variables, self._action._templar)[1]
-        # A virtual environment's Python is a link to another, with other packages.
+        # The folder counts too: a virtual environment's Python links to the same file, but has other packages.
         if os.path.dirname(chosen) != os.path.dirname(sys.executable) or not os.path.samefile(chosen, sys.executable):
             raise _NotSure
 
@@ -123,7 +122,7 @@ class _Call:
 def _encode(arguments: dict[str, Any]) -> bytes:
     from ansible.module_utils.common import json as codecs
 
-    if known.TAGGED:
+    if TAGGED:
         encoder = codecs.get_module_encoder(module_process.PROFILE, codecs.Direction.CONTROLLER_TO_MODULE)
         return json.dumps(arguments, cls=encoder).encode()
     return json.dumps(arguments, cls=codecs.AnsibleJSONEncoder, vault_to_text=True).encode()

@@ -1,17 +1,14 @@
-"""Loads known plugins in the warm parent, and steps back for a user's own. Knows ansible-core 2.17 to 2.20."""
+"""Loads known plugins in the warm parent, and unloads one when the user has a plugin of that name."""
 
 import contextlib
 import importlib
 import os
-import sys
 from typing import Any
 
-from ansible import constants
 from ansible.plugins import loader as loaders
-from ansible.utils.collection_loader._collection_finder import _AnsibleCollectionFinder
 from ansible.utils.display import Display
 
-from ..hooks import around, replaced
+from ..patches.table import Patch
 from . import known, kubernetes_client, module_process
 
 _K8S = [f"kubernetes.core.{name}" for name in known.MODULES["kubernetes.core"]]
@@ -47,7 +44,7 @@ def load() -> None:
         for name in names:
             with contextlib.suppress(Exception):
                 if known.collection_of(loader.find_plugin(name, ignore_deprecated=True)):
-                    # That loader caches what it returns, be it a class or an instance.
+                    # The vars loader caches what it returns, so it must be asked for an instance, as a run will.
                     loader.get(name, class_only=loader is not loaders.vars_loader)
     for collection, modules in known.MODULES.items():
         for name in modules:
@@ -64,11 +61,11 @@ def load() -> None:
 def _load_k8s_lookup() -> None:
     """Its imports can raise deprecation notices, which belong to the result of each task that uses it."""
     notices: list[Any] = []
-    with contextlib.suppress(Exception), replaced(Display, deprecated=lambda _, *a, **k: notices.append((a, k))):
+    with contextlib.suppress(Exception), Patch.HOLD_NOTICES.replaced(lambda _, *a, **k: notices.append((a, k))):
         if known.collection_of(loaders.lookup_loader.find_plugin(_K8S_LOOKUP)):
             loaders.lookup_loader.get(_K8S_LOOKUP, class_only=True)
 
-    @around(loaders.lookup_loader, "get_with_context")
+    @Patch.REPEAT_NOTICES.around
     def get(original: Any, *args: Any, **kwargs: Any) -> Any:
         found = original(*args, **kwargs)
         if getattr(found.object, "ansible_name", None) == _K8S_LOOKUP:
@@ -78,7 +75,7 @@ def _load_k8s_lookup() -> None:
 
 
 def _has_foreign_filters() -> bool:
-    """Asking for any filter or test loads them all."""
+    """Asking for one filter or test loads them all, and the warm parent must not load a user's."""
     paths = [path for loader in (loaders.filter_loader, loaders.test_loader) for path in loader._get_paths()]
     return any(os.path.isdir(path) and os.listdir(path) and not known.collection_of(path + "/") for path in paths)
 
@@ -87,22 +84,22 @@ def _yield_to_plugin_folders() -> None:
     """Ansible remembers a plugin's code and options by name, so ours would hide a role's plugin of that name."""
     loaded = {loader.subdir: set(names) for loader, names in _PLUGINS}
 
-    @around(loaders.PluginLoader, "add_directory")
+    @Patch.PLUGIN_FOLDER.around
     def add_directory(original: Any, loader: Any, directory: str, with_subdir: bool = False) -> None:
         original(loader, directory, with_subdir)
         folder = os.path.join(directory, loader.subdir) if with_subdir else directory
         names = loaded.get(loader.subdir, set())
         for name in [name for name in names if os.path.exists(os.path.join(folder, f"{name}.py"))]:
             names.discard(name)
-            constants.config._plugins.get(loader.type, {}).pop(name, None)
-            sys.modules.pop(f"{loader.package}.{name}", None)
+            Patch.PLUGIN_OPTIONS.container().get(loader.type, {}).pop(name, None)
+            Patch.PLUGIN_CODE.container().pop(f"{loader.package}.{name}", None)
 
 
 def _yield_to_adjacent_collections() -> None:
     """A `collections` folder beside a playbook comes first, but not for a package that is already imported."""
     loaded = {name.partition(".")[0] for name in known.MODULES} - {"ansible"}
 
-    @around(_AnsibleCollectionFinder, "set_playbook_paths")
+    @Patch.PLAYBOOK_COLLECTIONS.around
     def set_paths(original: Any, finder: Any, paths: str | list[str]) -> None:
         for path in [paths] if isinstance(paths, str) else paths:
             root = os.path.join(os.fsdecode(path), "collections", "ansible_collections")
@@ -113,6 +110,6 @@ def _yield_to_adjacent_collections() -> None:
 
 
 def _unload(package: str) -> None:
-    for table in (sys.modules, *constants.config._plugins.values()):
+    for table in (Patch.PLUGIN_CODE.container(), *Patch.PLUGIN_OPTIONS.container().values()):
         for name in [name for name in table if f"{name}.".startswith(f"{package}.")]:
             del table[name]

@@ -1,4 +1,4 @@
-"""Does in the warm parent what every run would begin with, whatever its invocation. Knows ansible-core 2.17 to 2.20."""
+"""Does in the warm parent what every run would begin with, whatever its invocation."""
 
 import contextlib
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ from ansible.cli.playbook import PlaybookCLI
 from ansible.plugins.loader import inventory_loader
 from ansible.vars.clean import clean_facts
 
-from ..hooks import around
+from ..patches.table import Patch
 from . import known
 
 
@@ -27,7 +27,7 @@ def _build_parser() -> None:
     unused = [blank.parser]
     blank.parser.parse_args(["playbook", "-i", "hosts", "-vv"])
 
-    @around(PlaybookCLI, "init_parser")
+    @Patch.INIT_PARSER.around
     def init_parser(original: Any, cli: Any) -> None:
         if unused:
             cli.parser = unused.pop()

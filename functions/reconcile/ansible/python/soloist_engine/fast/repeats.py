@@ -1,4 +1,4 @@
-"""Spares Ansible work that it would repeat for every task, with the same result. Knows ansible-core 2.17 to 2.20."""
+"""Spares Ansible work that it would repeat for every task, with the same result."""
 
 import inspect
 import operator
@@ -8,31 +8,27 @@ from collections.abc import Iterator
 from types import FrameType, SimpleNamespace
 from typing import Any
 
-from ansible.plugins.loader import Jinja2Loader, PluginLoader
-from ansible.vars import manager
-
-from ..hooks import around
+from ..patches.table import Patch
+from ..patches.versions import TAGGED
 from . import known
 
 
 def install() -> None:
-    _remember_facts("clean_facts", dict)
-    _remember_facts("namespace_facts", lambda result: {"ansible_facts": dict(result["ansible_facts"])})
+    _remember_facts(Patch.CLEAN_FACTS, dict)
+    _remember_facts(Patch.NAMESPACE_FACTS, lambda result: {"ansible_facts": dict(result["ansible_facts"])})
     _remember_jinja_own_filters()
     _remember_plugins_without_options()
-    if known.TAGGED:
-        from ansible.module_utils._internal import _stack
-
-        _stack._inspect = SimpleNamespace(**{**vars(inspect), "stack": _frames})
+    if TAGGED:
+        Patch.CALLER_FRAMES.set(SimpleNamespace(**{**vars(inspect), "stack": _frames}))
     else:
-        _remember_facts("wrap_var", dict)
+        _remember_facts(Patch.WRAP_FACTS, dict)
 
 
-def _remember_facts(function: str, lend: Any) -> None:
-    """Each task's variables start from a cleaned deep copy of all facts, which change only by being replaced."""
+def _remember_facts(patch: Patch, lend: Any) -> None:
+    """Ansible makes a deep copy of all facts for each task. While they are the same objects, one copy serves."""
     recent: deque[tuple[list[str], list[Any], Any]] = deque(maxlen=4)
 
-    @around(manager, function)
+    @patch.around
     def remembered(original: Any, facts: Any) -> Any:
         if not isinstance(facts, dict) or not facts:
             return original(facts)
@@ -48,7 +44,7 @@ def _remember_jinja_own_filters() -> None:
     """Before Ansible falls back on a filter of Jinja's, it searches all of its own files for that name."""
     missing: dict[tuple[Any, ...], Any] = {}
 
-    @around(Jinja2Loader, "get_with_context")
+    @Patch.MISSING_FILTER.around
     def get(original: Any, loader: Any, name: str, *args: Any, **kwargs: Any) -> Any:
         key = (loader.subdir, name, len(loader._extra_dirs))
         found = missing.get(key) or original(loader, name, *args, **kwargs)
@@ -58,10 +54,10 @@ def _remember_jinja_own_filters() -> None:
 
 
 def _remember_plugins_without_options() -> None:
-    """Ansible parses a plugin's documentation until it has found options there: for some, at every use."""
+    """Ansible remembers only that a plugin has options. For one without, it parses the documentation at every use."""
     without: set[tuple[str, str]] = set()
 
-    @around(PluginLoader, "_load_config_defs")
+    @Patch.PLUGIN_DOCUMENTATION.around
     def load(original: Any, loader: Any, name: str, module: Any, path: str) -> None:
         if (name, path) in without:
             return

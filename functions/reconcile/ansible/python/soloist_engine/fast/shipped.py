@@ -1,4 +1,4 @@
-"""Parses the operator's own roles in the warm parent. Knows ansible-core 2.17 to 2.20.
+"""Parses the operator's own roles in the warm parent.
 
 What is prepared is found again by its content, so a file that has changed since is simply read afresh.
 """
@@ -11,10 +11,9 @@ from typing import Any
 
 from ansible import constants
 from ansible.parsing.dataloader import DataLoader
-from ansible.utils.display import Display
 
-from ..hooks import around, replaced
-from . import known
+from ..patches.table import Patch
+from ..patches.versions import TAGGED
 from .templates import Templates
 
 _MOST_BYTES = 1 << 20
@@ -27,7 +26,7 @@ class Shipped:
         self._targets = targets
         self._templates = Templates()
         self._parsed: dict[tuple[str, str, bool], Any] = {}
-        around(DataLoader, "load")(self._load)
+        Patch.LOAD_YAML.around(self._load)
 
     def prepare(self) -> Iterator[None]:
         """Works in small steps, so that a request to fork never waits for long."""
@@ -49,16 +48,16 @@ class Shipped:
 
     def _parse(self, path: str, text: str) -> Any:
         complaints: list[object] = []
-        if known.TAGGED:
+        if TAGGED:
             from ansible.template import trust_as_template
 
             text = trust_as_template(text)
         note = lambda *args, **_: complaints.append(args)  # noqa: E731
-        with contextlib.suppress(Exception), replaced(Display, warning=note, deprecated=note):
+        with contextlib.suppress(Exception), Patch.PARSER_WARNING.replaced(note), Patch.PARSER_NOTICE.replaced(note):
             data = DataLoader().load(text, path)
             # A run must hear the warning, so it has to parse that file itself.
             if not complaints:
-                self._parsed[path, text, known.TAGGED] = data
+                self._parsed[path, text, TAGGED] = data
             return data
         return None
 
@@ -66,7 +65,7 @@ class Shipped:
         if file_name is None:
             return original(loader, data, **options)
         if isinstance(data, str) and not options.get("json_only"):
-            # Handed over, not lent: the caller may change it.
+            # The caller may change the result, so it is given out only once.
             parsed = self._parsed.pop((file_name, data, _is_trusted(data)), None)
             if parsed is not None:
                 return parsed
@@ -74,7 +73,7 @@ class Shipped:
 
 
 def _is_trusted(text: str) -> bool:
-    if not known.TAGGED:
+    if not TAGGED:
         return False
     from ansible.template import is_trusted_as_template
 
@@ -82,7 +81,7 @@ def _is_trusted(text: str) -> bool:
 
 
 def _files(targets: list[dict[str, str]]) -> Iterator[str]:
-    """Only what has the layout of a role: the folder around a playbook may hold credentials."""
+    """The playbooks, and the files of roles. Other files beside a playbook are left alone: they may be credentials."""
     playbooks = [target["path"] for target in targets if target["type"] == "playbook"]
     yield from playbooks
     roles = [target["path"] for target in targets if target["type"] == "role"]

@@ -1,15 +1,16 @@
-"""Chooses, task by task, between Ansible's forked worker and ours. Knows ansible-core 2.17 to 2.20."""
+"""Chooses, task by task, between Ansible's forked worker and ours."""
 
 import contextlib
 from typing import Any
 
 from ansible import constants
 from ansible.errors import AnsibleError
-from ansible.playbook.task import Task
 from ansible.plugins import strategy as strategies
-from ansible.plugins.loader import Jinja2Loader, action_loader, lookup_loader
+from ansible.plugins.loader import action_loader, lookup_loader
 
-from ..hooks import around, replaced
+from ..patches.install import own
+from ..patches.table import Patch
+from ..patches.versions import TAGGED
 from . import known, kubernetes_client
 from .worker import InlineWorker, scratch_task
 
@@ -21,14 +22,12 @@ class Tasks:
     def __init__(self) -> None:
         self.inline: InlineWorker | None = None
         self.fast = 0
-        around(strategies.StrategyBase, "_queue_task")(self._queue)
-        around(Task, "copy")(self._copy)
-        around(lookup_loader, "get_with_context")(self._get_lookup)
-        around(Jinja2Loader, "get_with_context")(self._get_filter)
-        if not known.TAGGED:
-            from ansible.template.vars import AnsibleJ2Vars
-
-            around(AnsibleJ2Vars, "__getitem__")(self._get_variable)
+        Patch.QUEUE_TASK.around(self._queue)
+        Patch.COPY_TASK.around(self._copy)
+        Patch.FOREIGN_LOOKUP.around(self._get_lookup)
+        Patch.FOREIGN_FILTER.around(self._get_filter)
+        if not TAGGED:
+            Patch.ALL_VARIABLES.around(self._get_variable)
 
     def _queue(self, original: Any, strategy: Any, *arguments: Any) -> None:
         host, task, task_vars, play_context = arguments
@@ -37,12 +36,11 @@ class Tasks:
             return
         worker = InlineWorker(strategy, *arguments)
         kubernetes_client.forget_defaults()
-        with replaced(strategies, WorkerProcess=lambda *_, **__: worker), replaced(self, inline=worker):
+        with Patch.WORKER.replaced(lambda *_, **__: worker), own(self, inline=worker):
             original(strategy, *arguments)
         self.fast += worker.stayed_fast
 
     def _copy(self, original: Any, task: Any, *args: Any, **kwargs: Any) -> Any:
-        # `template` copies its task to change the arguments, and a full copy takes every task of the block along.
         if self.inline and task._finalized and not args and not kwargs:
             return scratch_task(task)
         return original(task, *args, **kwargs)

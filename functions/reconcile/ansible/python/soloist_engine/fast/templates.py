@@ -1,19 +1,20 @@
-"""Compiles each Jinja template once. Knows ansible-core 2.17 to 2.20, and Jinja 3."""
+"""Compiles each Jinja template once."""
 
 import contextlib
 from collections.abc import Hashable
 from types import CodeType
 from typing import Any
 
-from ansible.plugins.loader import PluginLoader, filter_loader, test_loader
+from ansible.plugins.loader import filter_loader, test_loader
 from jinja2 import defaults, nodes
 from jinja2.environment import TemplateExpression
 from jinja2.utils import _PassArg
 
-from ..hooks import around, replaced
-from . import known
+from ..patches.install import own
+from ..patches.table import Patch
+from ..patches.versions import TAGGED
 
-if known.TAGGED:
+if TAGGED:
     from ansible._internal._templating._jinja_bits import AnsibleEnvironment, _TemplateCompileContext
 else:
     from ansible.template import AnsibleEnvironment, _escape_backslashes
@@ -39,17 +40,17 @@ class Templates:
         self._expression: Hashable = None
         self._used: list[tuple[str, str]] = []
         self._folded = self._ahead = self._filters_added = False
-        around(AnsibleEnvironment, "compile")(self._compile)
-        around(AnsibleEnvironment, "compile_expression")(self._compile_expression)
-        around(AnsibleEnvironment, "_generate")(self._generate)
-        around(nodes._FilterTestCommon, "as_const")(self._fold)
-        around(PluginLoader, "add_directory")(self._add_directory)
+        Patch.COMPILE.around(self._compile)
+        Patch.COMPILE_EXPRESSION.around(self._compile_expression)
+        Patch.GENERATE.around(self._generate)
+        Patch.FOLD_CONSTANT.around(self._fold)
+        Patch.FILTER_FOLDER.around(self._add_directory)
 
     def prepare(self, source: str, kind: str) -> None:
         """Compiles a shipped `value`, `condition` or `file`, the way Ansible will ask for it."""
-        with replaced(self, _ahead=True), contextlib.suppress(Exception, _NotAhead):
+        with own(self, _ahead=True), contextlib.suppress(Exception, _NotAhead):
             environment = AnsibleEnvironment()
-            if known.TAGGED:
+            if TAGGED:
                 with _TemplateCompileContext(escape_backslashes=kind == "value"):
                     (environment.compile_expression if kind == "condition" else environment.from_string)(source)
                 return
@@ -61,7 +62,7 @@ class Templates:
         key = _key(environment, source, *args, *kwargs.items()) if isinstance(source, str) else self._expression
         if code := self._find(environment, key):
             return code
-        with replaced(self, _folded=False, _used=[], _expression=None):
+        with own(self, _folded=False, _used=[], _expression=None):
             code = original(environment, source, *args, **kwargs)
             # Jinja evaluates a filter of constants while compiling, and `100 | random` must differ every time.
             if key and not self._folded and len(self._compiled) < _MOST_TEMPLATES:
@@ -73,7 +74,7 @@ class Templates:
         if code := self._find(environment, key):
             template = environment.template_class.from_code(environment, code, environment.make_globals(None))
             return TemplateExpression(template, undefined_to_none)
-        with replaced(self, _expression=key):
+        with own(self, _expression=key):
             return original(environment, source, undefined_to_none)
 
     def _find(self, environment: Any, key: Hashable) -> CodeType | None:
@@ -105,7 +106,7 @@ class Templates:
 
 
 def _key(environment: Any, source: str, *details: Hashable) -> Hashable:
-    context = known.TAGGED and "\\" in source and _TemplateCompileContext.current(optional=True)
+    context = TAGGED and "\\" in source and _TemplateCompileContext.current(optional=True)
     settings = tuple(getattr(environment, name) for name in _SETTINGS)
     escapes = bool(context and context.escape_backslashes)
     return source, details, type(environment), settings, escapes, tuple(environment.extensions)
@@ -119,8 +120,8 @@ def _convention(environment: Any, table: str, name: str) -> object:
 
 
 def _is_builtin(table: str, name: str) -> bool:
-    loader, own = (
+    loader, jinjas = (
         (filter_loader, defaults.DEFAULT_FILTERS) if table == "filters" else (test_loader, defaults.DEFAULT_TESTS)
     )
     loaded = getattr(loader, "_cached_non_collection_wrappers", None)
-    return bool(loaded and (name in own or name in loaded))
+    return bool(loaded and (name in jinjas or name in loaded))

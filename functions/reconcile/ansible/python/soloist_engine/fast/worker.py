@@ -1,4 +1,4 @@
-"""Runs a task in the controller's own process, in place of a forked worker. Knows ansible-core 2.17 to 2.20."""
+"""Runs a task in the controller's own process, in place of a forked worker."""
 
 import contextlib
 import contextvars
@@ -20,8 +20,8 @@ from ansible.playbook.task import Task
 from ansible.plugins import loader as plugin_loader
 from ansible.plugins import strategy as strategies
 
-from ..hooks import replaced
-from . import known
+from ..patches.table import Patch
+from ..patches.versions import TAGGED
 
 
 class _FinishedElsewhere(BaseException):
@@ -49,12 +49,12 @@ class InlineWorker:
 
     def start(self) -> None:
         loader = self._strategy._loader
-        # Since 2.19 the controller keeps these from the programs it starts, and each worker opens its own.
+        # Since 2.19 only a worker passes its standard streams on to programs, and here the controller is the worker.
         for descriptor in range(3):
             os.set_inheritable(descriptor, True)
         try:
             # A forked worker's additions to this cache end with it, so a file that is rewritten is read anew.
-            with replaced(loader, _FILE_CACHE=dict(loader._FILE_CACHE)):
+            with Patch.FILE_CACHE.replaced(dict(loader._FILE_CACHE), on=loader):
                 self._execute()
             if self._to_parent:
                 self._to_parent.send_bytes(b"")
@@ -98,7 +98,7 @@ class InlineWorker:
         loader, variables = self._strategy._loader, self._strategy._variable_manager
         with _task_context(task):
             leading = (host, task, dict(task_vars), _scratch(play_context))
-            if known.TAGGED:
+            if TAGGED:
                 plugins = plugin_loader.get_plugin_loader_namespace()
                 result = TaskExecutor(*leading, loader, plugins, queue, variables).run()
             else:
@@ -109,7 +109,7 @@ class InlineWorker:
                 queue.finish(host, task, {"failed": True, "msg": f"The task's result cannot be sent: {error}"}, {})
 
     def _send(self, message: object) -> None:
-        # The round trip is part of what a result is: it copies, and settles lazy values.
+        # A forked worker's result is pickled, which copies it and evaluates lazy values. Ours must be the same.
         data = bytes(ForkingPickler.dumps(message))
         if self._to_parent:
             self._to_parent.send_bytes(data)
@@ -126,7 +126,7 @@ class _Outbox(FinalQueue):  # type: ignore[misc]
         self.put = send
 
     def finish(self, host: Any, task: Any, result: dict[str, Any], fields: dict[str, Any]) -> None:
-        if known.TAGGED:
+        if TAGGED:
             self.send_task_result(task_result._RawTaskResult(host, task, result, fields))
         else:
             self.send_task_result(host.name, task._uuid, result, task_fields=fields)
@@ -146,7 +146,7 @@ class _Inbox:
 
 @contextlib.contextmanager
 def _task_context(task: Any) -> Iterator[None]:
-    if known.TAGGED:
+    if TAGGED:
         from ansible._internal._task import TaskContext
 
         with TaskContext(task):

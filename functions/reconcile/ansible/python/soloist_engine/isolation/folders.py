@@ -8,7 +8,7 @@ from typing import Any
 
 from . import image, landlock, seccomp
 
-# Installed libraries are most of an operator's files and no run's data, so each is linked and not copied.
+# Installed libraries make up most of an operator's files, and no run changes them. So they are linked, not copied.
 _LIBRARY_HOMES = ("site-packages", "dist-packages", "node_modules")
 
 
@@ -33,7 +33,7 @@ class _Copier:
         self._targets = targets
 
     def lay_out(self, folder: str, copy: str) -> None:
-        """For the folders above the private ones. What lies beside those, such as /opt/tools, stays shared."""
+        """Recreates the folders above the private ones. Their other entries, such as /opt/tools, stay shared."""
         os.mkdir(copy)
         for entry in os.scandir(folder):
             target = os.path.join(copy, entry.name)
@@ -53,7 +53,7 @@ class _Copier:
             try:
                 self._copy(entry, target)
             except (PermissionError, FileNotFoundError):
-                # A run fails on it just as it would on the original.
+                # We cannot read it. Through a link, the run gets the same error as it would from the original.
                 os.symlink(entry.path, target)
 
     def _copy(self, entry: os.DirEntry[str], target: str) -> None:
@@ -65,7 +65,7 @@ class _Copier:
             status = entry.stat()
             shutil.copyfile(entry.path, target)
             os.chmod(target, stat.S_IMODE(status.st_mode) & 0o777 | stat.S_IRUSR)
-            # Python trusts a compiled file by the time of its source.
+            # Python would compile a source file again if its time had changed.
             os.utime(target, ns=(status.st_atime_ns, status.st_mtime_ns))
         elif entry.is_dir() and not self._is_library(entry.path):
             self._copy_folder(entry.path, target)
@@ -75,5 +75,5 @@ class _Copier:
     def _is_library(self, folder: str) -> bool:
         *_, grandparent, parent, name = folder.split("/")
         installed = name == ".git" or parent in _LIBRARY_HOMES or grandparent == "ansible_collections"
-        # The collection that holds the operator's own role is its folder as much as `roles` is.
+        # The collection that holds the operator's own role is copied, since a run may write there as in `roles`.
         return installed and not any(path.startswith(image.public(folder) + "/") for path in self._targets)

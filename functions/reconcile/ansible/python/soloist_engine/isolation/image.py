@@ -1,9 +1,9 @@
-"""The links of Soloist's image, where /tmp, /var/tmp and /opt can lead through a descriptor to a run's own view."""
+"""In Soloist's image, /tmp, /var/tmp and /opt are links that can lead through one open descriptor.
+
+The folder that a process holds open there is its "view". So the same path leads each run to its own files.
+"""
 
 import os
-from typing import Any
-
-from ..hooks import around
 
 # The real folders, laid out like the root: this is the view of every process outside a run.
 SHARED = "/var/lib/soloist/shared"
@@ -23,7 +23,7 @@ def hold(view: str) -> None:
     os.dup2(handle, VIEW)
     os.close(handle)
     if view not in _views:
-        # First, since a run's view lies inside the shared one when the work folder is in /tmp.
+        # `public` must try it first: if the work folder is in /tmp, a run's view lies inside the shared one.
         _views.insert(0, view)
 
 
@@ -33,18 +33,3 @@ def public(path: str) -> str:
         if path.startswith(view + "/"):
             return path[len(view) :]
     return path
-
-
-def use_public_names() -> None:
-    """Ansible resolves links in `playbook_dir`, `role_path` and its settings.
-
-    Resolved in the warm parent, those would lead a run to the shared folders. Resolved in a run, they would differ from
-    one run to the next, and so would every template and message that names one.
-    """
-
-    def resolve(original: Any, *args: Any, **kwargs: Any) -> Any:
-        path = original(*args, **kwargs)
-        return os.fsencode(public(os.fsdecode(path))) if isinstance(path, bytes) else public(path)
-
-    for owner, name in ((os, "getcwd"), (os, "getcwdb"), (os.path, "realpath")):
-        around(owner, name)(resolve)

@@ -1,10 +1,10 @@
-"""Hides files without a namespace. Landlock only allows, so to forbid a path is to allow all beside it."""
+"""Hides files without a namespace. Landlock has only rules that allow, so we allow everything but the hidden paths."""
 
 import os
 import stat
 import struct
 from collections.abc import Iterator, Sequence
-from os.path import realpath  # The kernel's own answer, which `image.use_public_names` would change.
+from os.path import realpath  # The kernel's own answer, which `paths.use_public_names` would change.
 from typing import Any
 
 from . import linux
@@ -13,12 +13,12 @@ _CREATE_RULESET, _ADD_RULE, _RESTRICT_SELF = 444, 445, 446
 _WRITE_FILE, _READ_FILE, _REFER, _TRUNCATE = 1 << 1, 1 << 2, 1 << 13, 1 << 14
 _REMOVE_OR_MAKE = sum(1 << bit for bit in range(4, 13))
 _SCOPE_SIGNAL = 1 << 1
-# The first version of Landlock that has each.
+# The versions of Landlock that added these features.
 _HAS_TRUNCATE, _HAS_SCOPES = 3, 6
 
 
 def version() -> int:
-    """0 where there is none."""
+    """The version of Landlock in this kernel, or 0 if it has none."""
     try:
         return linux.call("Landlock", "syscall", _CREATE_RULESET, None, 0, 1) if linux.AVAILABLE else 0
     except OSError:
@@ -60,7 +60,10 @@ def _restrict(rules: dict[int, list[str]], scoped: bool) -> None:
 
 
 def mirror(folder: str, copy: str, hidden: set[str]) -> None:
-    """Fills `copy` with links to what `folder` holds. New files are readable there, unlike beside a hidden one."""
+    """Fills `copy` with links to what `folder` holds, except the hidden paths.
+
+    A run could not read a file that it creates beside a hidden one, since no rule allows it. In the copy it can.
+    """
     os.makedirs(copy, exist_ok=True)
     for path in _entries(folder):
         if path in hidden:

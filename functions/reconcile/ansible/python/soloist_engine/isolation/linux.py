@@ -45,7 +45,7 @@ def forbid_new_privileges() -> None:
 
 
 def drop_capabilities(numbers: Iterable[int]) -> None:
-    """For good: from the bounding set too, so that no program regains them."""
+    """Also drops them from the bounding set, so that no program that we start can regain them."""
     header = (ctypes.c_uint32 * 2)(_CAPABILITY_VERSION_3, 0)
     # Effective, permitted and inheritable for capabilities 0 to 31, then for 32 to 63.
     sets = (ctypes.c_uint32 * 6)()

@@ -1,4 +1,4 @@
-"""The `namespaces` level: private folders and processes, and masks over what a run may not read."""
+"""The `namespaces` level: private folders and processes, and mounts that cover what a run may not read."""
 
 import os
 import re
@@ -8,7 +8,7 @@ from typing import Any
 
 from . import linux
 
-# DAC_READ_SEARCH, SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, MKNOD, PERFMON, BPF: each reaches past a mask.
+# DAC_READ_SEARCH, SYS_MODULE, SYS_RAWIO, SYS_PTRACE, SYS_ADMIN, MKNOD, PERFMON, BPF: each could read what we cover.
 _UNMASKING_CAPABILITIES = (2, 16, 17, 19, 21, 27, 38, 39)
 _MOST_FOLDERS_SURVEYED = 400
 

@@ -1,4 +1,4 @@
-"""What an invocation asks of single tasks: an address for metrics, and no waiting. Knows ansible-core 2.17 to 2.20."""
+"""Changes single tasks: `osdk_metric` gets the run's address, and in a plan no task waits."""
 
 import itertools
 import os
@@ -6,9 +6,7 @@ import re
 import shlex
 from typing import Any
 
-from ansible.executor.task_executor import TaskExecutor
-
-from .hooks import around
+from .table import Patch
 
 _HAVE_WAIT = {"k8s", "k8s_info", "k8s_scale", "k8s_json_patch", "helm"}
 _ONLY_WAIT = {"pause", "wait_for", "wait_for_connection"}
@@ -17,7 +15,7 @@ _KUBECTL_FLAGS_WITH_VALUE = {"-n", "--namespace", "--kubeconfig", "--context", "
 
 
 def install(metrics_url: str | None, skip_waits: bool) -> None:
-    @around(TaskExecutor, "_get_action_handler_with_module_context")
+    @Patch.GET_ACTION.around
     def get_handler(original: Any, executor: Any, *args: Any, **kwargs: Any) -> Any:
         handler, context = original(executor, *args, **kwargs)
         task = executor._task
@@ -27,7 +25,6 @@ def install(metrics_url: str | None, skip_waits: bool) -> None:
             task.until, task.retries = [], 0
 
         # A task's arguments are final only when its action runs.
-        @around(handler, "run")
         def run(proceed: Any, *args: Any, **kwargs: Any) -> Any:
             if name == "osdk_metric" and metrics_url and not task.args.get("address"):
                 task.args["address"] = metrics_url
@@ -38,6 +35,7 @@ def install(metrics_url: str | None, skip_waits: bool) -> None:
                 _turn_off_wait(name, task.args)
             return proceed(*args, **kwargs)
 
+        Patch.RUN_ACTION.around(run, on=handler)
         return handler, context
 
 

@@ -1,12 +1,11 @@
-"""Extra vars, with the trust that each layer has. Knows ansible-core 2.17 to 2.20."""
+"""Hands a run's variables to Ansible as extra vars. Only the text of a trusted layer is evaluated as a template."""
 
 import json
 from typing import Any
 
 from ansible import template
-from ansible.vars import manager
 
-from .hooks import around
+from .table import Patch
 
 
 def supply(layers: list[dict[str, Any]]) -> None:
@@ -15,13 +14,13 @@ def supply(layers: list[dict[str, Any]]) -> None:
     for layer in layers:
         merged.update(_marked(json.loads(layer["json"]), layer["trusted"]))
 
-    @around(manager, "load_extra_vars")
+    @Patch.EXTRA_VARS.around
     def load(original: Any, *args: Any, **kwargs: Any) -> Any:
         return {**original(*args, **kwargs), **merged}
 
 
 def _marked(value: Any, trusted: bool) -> Any:
-    # Since 2.19 text is a template only if marked so; before, unless marked otherwise.
+    # Since 2.19 text is a template only if it is marked as trusted. Before, it was one unless marked as unsafe.
     if hasattr(template, "trust_as_template"):
         return _trusted(value) if trusted else value
     from ansible.utils.unsafe_proxy import wrap_var

@@ -1,0 +1,41 @@
+"""Gives files the names that a playbook expects, wherever a run really keeps them."""
+
+import os
+from typing import Any
+
+from ..isolation import image
+from .table import Patch
+
+
+def use_public_names() -> None:
+    """In the image, /opt and /tmp are links, and Ansible resolves links in `playbook_dir`, `role_path` and settings.
+
+    A path that the warm parent resolved would lead every run to the shared folders. A path that a run resolved would
+    differ from one run to the next, and so would every template and message that names it.
+    """
+
+    def resolve(original: Any, *args: Any, **kwargs: Any) -> Any:
+        path = original(*args, **kwargs)
+        return os.fsencode(image.public(os.fsdecode(path))) if isinstance(path, bytes) else image.public(path)
+
+    for patch in (Patch.GETCWD, Patch.GETCWDB, Patch.REALPATH):
+        patch.around(resolve)
+
+
+def show_inventory_at(private: str, hosts_file: str) -> None:
+    """Ansible reads the inventory in the folder `private`, but its variables name `hosts_file` and that folder."""
+    folder = os.path.dirname(hosts_file)
+
+    @Patch.INVENTORY_VARIABLE.around
+    def set_variable(original: Any, inventory: Any, entity: str, varname: str, value: Any) -> None:
+        if varname in ("inventory_file", "inventory_dir") and str(value).startswith(private):
+            value = hosts_file if value == os.path.join(private, "hosts") else folder + value[len(private) :]
+        original(inventory, entity, varname, value)
+
+
+def expand_tilde_to_home() -> None:
+    @Patch.EXPAND_USER.around
+    def expand(original: Any, action: Any, path: str, *args: Any, **kwargs: Any) -> Any:
+        if path.partition("/")[0] == "~" and action._connection.transport == "local" and not action._connection.become:
+            return os.environ["HOME"] + path[1:]
+        return original(action, path, *args, **kwargs)
