@@ -1,4 +1,4 @@
-import { due, isRunnable, leftSelector, type Cause, type Live } from '../../shared/due/due.js';
+import { due, isRunnable, isStranded, leftSelector, type Cause, type Live } from '../../shared/due/due.js';
 import type { ReconcileEvent } from '../../shared/contract/event.js';
 import { hash } from '../../shared/due/fingerprint.js';
 import type { RunRecord } from '../../shared/records/record.js';
@@ -7,6 +7,8 @@ export type Decision =
   | { action: 'skip'; outcome: 'unchanged' | 'duplicate' | 'skipped' }
   /** No run, but the record must note it, so that coming back into the selector is a change. */
   | { action: 'deselect' }
+  /** No run, but its owner must hear why its deletion does not end. */
+  | { action: 'strand' }
   /** `cause` is absent when only the event asks for the run. */
   | { action: 'reconcile' | 'finalize'; cause?: Cause };
 
@@ -21,6 +23,7 @@ export function decide(
   now: number,
 ): Decision {
   const { resource } = live;
+  if (isStranded(record, live)) return { action: 'strand' };
   if (leftSelector(record, live)) return { action: 'deselect' };
   if (!isRunnable(resource)) return { action: 'skip', outcome: 'skipped' };
   if (record?.uid === resource.uid && record.events.includes(eventKey(event)))

@@ -1,4 +1,7 @@
 import { setMaxListeners } from 'node:events';
+import { entryOn, isNamespaceEnding, ResourceKeeper } from '../../shared/records/resource-keeper.js';
+import { tellOfRefusal, tellOfStranding } from './run/obstacles.js';
+import { isLocked, RecordRefused } from './run/lock.js';
 import { apiVersionOf } from '../../shared/kube/kinds.js';
 import {
   decodeEvent,
@@ -10,13 +13,13 @@ import {
 import { isWatched, type Subject } from '../../shared/operator/operator.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { hasStatus } from '../../shared/kube/client.js';
-import { describe, type Identity } from '../../shared/kube/objects.js';
+import { describe, identityOf, type Identity } from '../../shared/kube/objects.js';
 import { readWatched } from '../../shared/kube/read.js';
-import { freeAt } from '../../shared/records/store.js';
+import type { RecordKeeper } from '../../shared/records/store.js';
 import { decide } from './decide.js';
 import { run } from './run/steps.js';
 import type { Instance } from './run/instance.js';
-import { takeSurvey } from './survey.js';
+import { takeSurvey, type Found } from './survey.js';
 
 export const FULL: Answer = { status: 429, message: 'This instance is full.' };
 
@@ -93,7 +96,7 @@ export class Reconciler {
   }
 
   private async reconcile(subject: Subject, event: ReconcileEvent): Promise<Answer> {
-    const { connection, store, namespaces, runLogs, clock } = this.instance;
+    const { connection, store, namespaces, runLogs } = this.instance;
     const kind = await connection.discovery.kind(subject.watch);
     const { apiVersion, name, namespace } = event.data;
     if (kind.namespaced && !namespace)
@@ -110,23 +113,44 @@ export class Reconciler {
     if (!isWatched(namespaces, identity.namespace)) return done('skipped');
 
     const entry = await store.read(identity);
-    if (freeAt(entry) > clock.now()) return this.busy(subject, identity);
+    if (await isLocked(this.instance, entry)) return this.busy(subject, identity);
     const resource = await readWatched(connection.kube, kind, identity);
     if (!resource) {
       await Promise.all([entry && store.remove(entry), runLogs.remove(identity)]);
       return done('gone');
     }
-    const survey = await takeSurvey(this.instance, { subject, kind, resource, entry });
-    const decision = decide(event, entry?.record, survey.live, clock.now());
+    const found = { subject, kind, resource, entry };
+    if (entryOn(resource)) return this.withoutLease(event, found);
+    return this.act(event, found, store).catch(async (error: unknown) => {
+      if (!(error instanceof RecordRefused)) throw error;
+      if (resource.metadata.deletionTimestamp && isNamespaceEnding(error.refusal))
+        return this.withoutLease(event, found);
+      await tellOfRefusal(this.instance, found, error);
+      throw error;
+    });
+  }
+
+  private async withoutLease(event: ReconcileEvent, found: Found): Promise<Answer> {
+    const store = new ResourceKeeper(this.instance.connection.kube, found.kind);
+    const entry = entryOn(found.resource);
+    if (await isLocked({ store, clock: this.instance.clock }, entry))
+      return this.busy(found.subject, identityOf(found.resource));
+    return this.act(event, { ...found, entry }, store);
+  }
+
+  private async act(event: ReconcileEvent, found: Found, store: RecordKeeper): Promise<Answer> {
+    const { subject, resource, entry } = found;
+    const survey = await takeSurvey(this.instance, found);
+    const decision = decide(event, entry?.record, survey.live, this.instance.clock.now());
     if (decision.action === 'skip') return done(decision.outcome);
-    if (decision.action === 'deselect') {
-      if (entry?.record) await store.write(entry, { ...entry.record, deselected: true });
+    if (decision.action === 'deselect' || decision.action === 'strand') {
+      const stranded = decision.action === 'strand' || undefined;
+      if (stranded) await tellOfStranding(this.instance, found);
+      if (entry?.record) await store.write(entry, { ...entry.record, deselected: true, stranded });
       return done('skipped');
     }
-    return (
-      (await run(this.instance, { event, survey, decision }, this.shutdown.signal)) ??
-      this.busy(subject, identity)
-    );
+    const answer = await run(this.instance, { event, survey, decision, store }, this.shutdown.signal);
+    return answer ?? this.busy(subject, identityOf(resource));
   }
 
   private busy(subject: Subject, identity: Identity): Answer {

@@ -1,10 +1,10 @@
-import type { Live } from '../../shared/due/due.js';
+import { servedAs, type Live } from '../../shared/due/due.js';
 import { fingerprintOf } from '../../shared/due/fingerprint.js';
 import type { Operator, Subject } from '../../shared/operator/operator.js';
 import type { Child } from '../../shared/records/record.js';
 import { viewOf, type Judged } from '../../shared/due/resource-view.js';
 import { ApiError, type Kube } from '../../shared/kube/client.js';
-import { MissingKind, type ApiKind } from '../../shared/kube/discovery.js';
+import type { ApiKind } from '../../shared/kube/discovery.js';
 import type { KubeObject } from '../../shared/kube/objects.js';
 import { readWatched } from '../../shared/kube/read.js';
 import type { Entry } from '../../shared/records/store.js';
@@ -25,28 +25,30 @@ export interface Survey {
   live: Live;
 }
 
+/** What is known before the children are read. */
+export type Found = Pick<Survey, 'subject' | 'kind' | 'resource' | 'entry'>;
+
 export async function takeSurvey(
   { connection: { kube, discovery } }: Operator,
-  found: Pick<Survey, 'subject' | 'kind' | 'resource' | 'entry'>,
+  found: Found,
 ): Promise<Survey> {
   const { subject, kind, resource, entry } = found;
   const judged = { watch: subject.watch, periodMs: subject.periodMs, hasStatus: kind.hasStatus };
   const children = await sightAll(kube, entry?.record?.children ?? []);
-  const inputKinds = await Promise.all(
-    subject.watch.soloist.wakeOnRead.map((input) =>
-      discovery.kind(input).catch((error: unknown) => {
-        if (error instanceof MissingKind) return [];
-        throw error;
-      }),
-    ),
-  );
+  const served = await Promise.all(subject.watch.soloist.wakeOnRead.map((input) => discovery.find(input)));
+  const inputKinds = served.filter((one) => one !== undefined);
   const sightings = new Map(children.map(({ child, live }) => [child, live]));
   const child: Live['child'] = (wanted) => {
     const live = sightings.get(wanted) ?? 'unknown';
     return typeof live === 'string' ? live : fingerprintOf(live);
   };
-  const live = { resource: viewOf(resource, judged), revision: subject.revision, child };
-  return { ...found, judged, children, inputKinds: inputKinds.flat(), live };
+  const live = {
+    resource: viewOf(resource, judged),
+    revision: subject.revision,
+    child,
+    inputKinds: servedAs(inputKinds),
+  };
+  return { ...found, judged, children, inputKinds, live };
 }
 
 async function sightAll(kube: Kube, children: Child[]): Promise<Sighting[]> {

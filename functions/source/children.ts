@@ -11,6 +11,7 @@ import { Once } from '../../shared/once.js';
 
 /** A watch that no record needs any more is kept this long, in case one soon does. */
 const LINGER_MS = 5 * 60_000;
+const BURST_MS = 10;
 const MAX_REFUSED_PAUSE_MS = 10 * 60_000;
 
 /** One kind, in one namespace or in all. */
@@ -32,10 +33,12 @@ export class Children<T> {
   /** Kinds that we may not watch in all namespaces at once. */
   private readonly confined = new Set<string>();
   private readonly once = new Once();
+  /** Dependents that are yet to be told. One that has many children is told once for a whole burst of changes. */
+  private readonly untold = new Set<T>();
 
   constructor(
     private readonly operator: Operator,
-    private readonly changed: (dependent: T) => void,
+    private readonly listener: { changed(dependent: T): void; interrupted(): void },
   ) {}
 
   lookup(child: Child): Fingerprint | 'absent' | 'unknown' {
@@ -106,7 +109,12 @@ export class Children<T> {
   private follow(path: string, subscription: Subscription<T>, example: Child): void {
     const { objects, dependents } = subscription;
     const tell = (id: string): void =>
-      dependents.get(id)?.forEach((dependent) => subscription.synced && this.changed(dependent));
+      dependents.get(id)?.forEach((dependent) => subscription.synced && this.tellSoon(dependent));
+    const synced = (): void => {
+      if (subscription.synced) return;
+      subscription.synced = true;
+      for (const id of dependents.keys()) tell(id);
+    };
     void inform(
       this.operator.connection.kube,
       path,
@@ -122,15 +130,30 @@ export class Children<T> {
           objects.delete(id);
           tell(id);
         },
-        synced() {
-          if (subscription.synced) return;
-          subscription.synced = true;
-          for (const id of [...dependents.keys()]) tell(id);
+        synced,
+        interrupted: () => this.listener.interrupted(),
+        failed: (error) => {
+          if (!hasStatus(error, 404)) return this.failed(path, subscription, example, error);
+          // The kind is no longer served, so none of its objects exists.
+          subscription.synced &&= objects.size === 0;
+          objects.clear();
+          synced();
+          return undefined;
         },
-        failed: (error) => this.failed(path, subscription, example, error),
       },
       subscription.abort.signal,
     );
+  }
+
+  private tellSoon(dependent: T): void {
+    if (this.untold.size === 0) {
+      this.operator.clock.after(BURST_MS, () => {
+        const dependents = [...this.untold];
+        this.untold.clear();
+        for (const one of dependents) if (this.needs.has(one)) this.listener.changed(one);
+      });
+    }
+    this.untold.add(dependent);
   }
 
   /** Returns how long to leave it, after a refusal. */

@@ -34,6 +34,7 @@ export class Election {
   /** The Lease as we last wrote it, while we lead. */
   private held?: KubeObject;
   private deadline?: Timer;
+  private validUntil = { monotonic: 0, wall: 0 };
   /** Another's lease runs out by our clock, counted from when we saw it change. */
   private observed = { version: '', at: 0 };
   private problem = '';
@@ -43,6 +44,13 @@ export class Election {
     private readonly options: ElectionOptions,
   ) {
     this.loop = this.campaign();
+  }
+
+  /** False once the last renewal is too old, even if no timer has fired yet, as in a process that was frozen. */
+  leads(): boolean {
+    const { clock } = this.kube;
+    if (clock.monotonic() >= this.validUntil.monotonic || clock.now() >= this.validUntil.wall) this.depose();
+    return this.held !== undefined;
   }
 
   /**
@@ -109,7 +117,8 @@ export class Election {
   private async write(lease: KubeObject | undefined): Promise<void> {
     const { name, leaseMs, renewDeadlineMs } = this.options;
     const sent = this.kube.clock.monotonic();
-    const now = microTime(this.kube.clock.now());
+    const wall = this.kube.clock.now();
+    const now = microTime(wall);
     const old = (lease?.spec ?? {}) as LeaseSpec;
     const takeover = old.holderIdentity !== this.identity && {
       acquireTime: now,
@@ -126,10 +135,16 @@ export class Election {
     const annotations = { ...lease?.metadata.annotations, [HANDOVER]: offer };
     const metadata = { ...lease?.metadata, name, annotations };
     const written = await (lease
-      ? this.kube.call('PUT', this.path(name), { ...lease, metadata, spec })
+      ? this.kube.call(
+          'PUT',
+          this.path(name),
+          { ...lease, metadata, spec },
+          { silenceMs: renewDeadlineMs / 2 },
+        )
       : this.kube.call('POST', this.path(), { metadata, spec }));
     const isNew = !this.held;
     this.held = written;
+    this.validUntil = { monotonic: sent + renewDeadlineMs, wall: wall + renewDeadlineMs };
     this.problem = '';
     this.deadline?.cancel();
     this.deadline = this.kube.clock.after(sent + renewDeadlineMs - this.kube.clock.monotonic(), () =>

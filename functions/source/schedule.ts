@@ -1,19 +1,21 @@
 import { sleep, type Clock, type Timer } from '../../shared/clock.js';
-import { isUrgent, leftSelector, nextRun, type Cause, type Live } from '../../shared/due/due.js';
+import { isStranded, isUrgent, leftSelector, nextRun, type Cause, type Live } from '../../shared/due/due.js';
 import type { Subject } from '../../shared/operator/operator.js';
 import type { ResourceView } from '../../shared/due/resource-view.js';
 import type { Identity } from '../../shared/kube/objects.js';
-import { freeAt, type Entry } from '../../shared/records/store.js';
+import { freeAt, LOCK_MS, type Entry } from '../../shared/records/store.js';
 import type { Receipt } from './delivery.js';
 import type { Queue } from './queue.js';
 import { isUnderWay, resendDelayMs, type Route } from './retry.js';
 
-/** A record may reach us before the watch events of the children that it names. */
-const CHILD_SETTLE_MS = 100;
+/** A record may reach us before the watch events of what its run wrote: the children, the finalizer, the conditions. */
+const SETTLE_MS = 100;
 /** How long a function may take to start and take the lock. */
 const UNANSWERED_MS = 30_000;
 /** A refused event keeps its slot this long at most, so that an absent sink is not tried once for every resource. */
 const REFUSED_PAUSE_MS = 1000;
+/** A function that answers 503 is there, and its trouble may be with this resource alone. */
+const TROUBLE_PAUSE_MS = 50;
 
 /** What the schedules of one watch share. */
 export interface Lane {
@@ -22,10 +24,15 @@ export interface Lane {
   route: Route;
   queue: Queue<Schedule>;
   child: Live['child'];
+  inputKinds(): Live['inputKinds'];
+  /** An event has had no effect. The function may know more of how the kinds are served than we do. */
+  doubt(): void;
   /** Nothing, when the sink could not be reached. */
   send(resource: Identity, reason: string, signal: AbortSignal): Promise<Receipt | undefined>;
   /** Called when the resource is not in view and its lock is free. False, if it must be called again later. */
   collect(schedule: Schedule): Promise<boolean>;
+  /** Another revision has run a resource after ours did. */
+  rival(revision: string): void;
   isActive(): boolean;
 }
 
@@ -35,7 +42,7 @@ export class Schedule {
   entry?: Entry;
   private timer?: Timer;
   private reason = '';
-  private childDueSince?: number;
+  private settlingSince?: number;
   /** The record has had our revision, so another one in it is some other source's business. */
   private hadRevision = false;
   private inFlight?: { since: number; abort: AbortController };
@@ -54,8 +61,15 @@ export class Schedule {
     const record = this.entry?.record;
     if (record && !record.unfinished && record.revision === this.lane.subject.revision)
       this.hadRevision = true;
+    else if (
+      record &&
+      this.hadRevision &&
+      this.view?.selected &&
+      record.revision !== this.lane.subject.revision
+    )
+      this.lane.rival(record.revision);
     if (this.inFlight) return this.watchOver(this.inFlight, now);
-    if (freeAt(this.entry) > now) return this.wait(freeAt(this.entry), this.sent?.underWay);
+    if (freeAt(this.entry, now) > now) return this.wait(freeAt(this.entry, now), this.sent?.underWay);
     if (this.view) this.plan(this.view, now);
     else this.collect();
   }
@@ -69,7 +83,11 @@ export class Schedule {
     if (this.sent?.state === this.state() && this.sent.notBefore > now)
       return this.wait(this.sent.notBefore, this.sent.underWay);
     this.reason = next.cause.type;
-    this.lane.queue.want(this, isUrgent(next.cause));
+    // A resource whose events keep having no effect must not stand in the way of a fresh change.
+    this.lane.queue.want(
+      this,
+      isUrgent(next.cause) && (this.sent?.state !== this.state() || this.sent.attempts < 2),
+    );
   }
 
   /** The queue has given it a slot. */
@@ -77,13 +95,15 @@ export class Schedule {
     if (!this.lane.isActive()) return;
     const state = this.state();
     const attempts = this.sent?.state === state ? this.sent.attempts + 1 : 1;
+    if (attempts > 1) this.lane.doubt();
     const abort = new AbortController();
     this.inFlight = { since: this.lane.clock.now(), abort };
     this.watchOver(this.inFlight, this.lane.clock.now());
     const receipt = await this.lane.send(this.resource, this.reason, abort.signal);
     const delay = resendDelayMs(receipt, attempts, this.lane.route, Math.random());
     this.sent = { state, attempts, notBefore: this.lane.clock.now() + delay, underWay: isUnderWay(receipt) };
-    if (!receipt || receipt.status >= 300) await sleep(this.lane.clock, Math.min(delay, REFUSED_PAUSE_MS));
+    const pause = receipt?.status === 503 ? TROUBLE_PAUSE_MS : REFUSED_PAUSE_MS;
+    if (!receipt || receipt.status >= 300) await sleep(this.lane.clock, Math.min(delay, pause));
     this.inFlight = undefined;
     this.review();
   }
@@ -96,17 +116,17 @@ export class Schedule {
   private next(resource: ResourceView, now: number): { at: number; cause: Cause } | undefined {
     const { child, subject } = this.lane;
     const record = this.entry?.record;
-    // The function must note it, or coming back would look like no change.
-    if (leftSelector(record, { resource, child, revision: subject.revision }))
+    const live = { resource, child, revision: subject.revision, inputKinds: this.lane.inputKinds() };
+    // No run, but the function must note it: coming back would look like no change, and a deletion would hang in silence.
+    if (leftSelector(record, live) || isStranded(record, live))
       return { at: now, cause: { type: 'selected' } };
-    const next = nextRun(
-      record,
-      { resource, child, revision: this.hadRevision ? undefined : subject.revision },
-      now,
-    );
-    this.childDueSince = next?.cause.type === 'child' ? (this.childDueSince ?? now) : undefined;
-    return next && this.childDueSince
-      ? { ...next, at: Math.max(next.at, this.childDueSince + CHILD_SETTLE_MS) }
+    const next = nextRun(record, this.hadRevision ? { ...live, revision: undefined } : live, now);
+    this.settlingSince =
+      next?.cause.type === 'child' || next?.cause.type === 'removed'
+        ? (this.settlingSince ?? now)
+        : undefined;
+    return next && this.settlingSince
+      ? { ...next, at: Math.max(next.at, this.settlingSince + SETTLE_MS) }
       : next;
   }
 
@@ -117,8 +137,8 @@ export class Schedule {
 
   /** Gives up on an answer from a function that is frozen: one that took no lock, or stopped renewing it. */
   private watchOver({ since, abort }: { since: number; abort: AbortController }, now: number): void {
-    const renewed = (this.entry?.lock?.renewedAt ?? 0) >= since;
-    const deadline = renewed ? freeAt(this.entry) : since + UNANSWERED_MS;
+    const renewed = freeAt(this.entry, now) >= since + LOCK_MS;
+    const deadline = renewed ? freeAt(this.entry, now) : since + UNANSWERED_MS;
     if (deadline > now) this.reviewAt(deadline);
     else abort.abort();
   }

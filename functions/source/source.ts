@@ -1,4 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import type { ApiKind } from '../../shared/kube/discovery.js';
+import { servedAs } from '../../shared/due/due.js';
 import { repeat } from '../../shared/clock.js';
 import { apiVersionOf, listsKind } from '../../shared/kube/kinds.js';
 import { encodeEvent, type Message } from '../../shared/contract/event.js';
@@ -12,7 +14,8 @@ import type { Entry } from '../../shared/records/store.js';
 import { Children } from './children.js';
 import type { Receipt } from './delivery.js';
 import { Queue } from './queue.js';
-import { followResources } from './resources.js';
+import { ServedKind } from './kinds.js';
+import { Resources } from './resources.js';
 import { Schedule, type Lane } from './schedule.js';
 
 export interface SourceOptions extends Operator {
@@ -20,6 +23,8 @@ export interface SourceOptions extends Operator {
   name: string;
   deliver(subject: Subject, message: Message, signal: AbortSignal): Promise<Receipt>;
   resendAfterMs?: number;
+  /** Asked before each step, since a process that was frozen may get there before it has heard that another leads. */
+  leads?(): boolean;
   onGone?(resource: Identity): void;
   /** The function writes to the same log, so its refusals are not repeated. */
   sinkLogsRefusals?: boolean;
@@ -37,12 +42,16 @@ export class Source {
   /** Records that cannot be read, and so do not say whose they are. */
   private readonly unclaimed = new Map<string, Entry>();
   private readonly children: Children<Schedule>;
+  private readonly kinds: ServedKind[] = [];
   private readonly once = new Once();
   private recordsListed = false;
 
   constructor(private readonly options: SourceOptions) {
     setMaxListeners(0, this.abort.signal);
-    this.children = new Children(options, (schedule) => schedule.review());
+    this.children = new Children(options, {
+      changed: (schedule) => schedule.review(),
+      interrupted: () => this.doubt(),
+    });
     for (const subject of options.subjects) this.lanes.set(subject, this.laneFor(subject));
     this.ready = Promise.all([
       this.followRecords(),
@@ -76,10 +85,48 @@ export class Source {
         },
       }),
       child: (child) => this.children.lookup(child),
+      inputKinds: this.followInputKinds(subject),
+      doubt: () => this.doubt(),
+      rival: (revision) => this.warnOfRival(subject, revision),
       send: (resource, reason, signal) => this.send(subject, resource, reason, signal),
       collect: (schedule) => this.collect(subject, schedule).catch(() => false),
-      isActive: () => this.recordsListed && this.listed.has(subject) && !this.abort.signal.aborted,
+      isActive: () =>
+        this.recordsListed &&
+        this.listed.has(subject) &&
+        !this.abort.signal.aborted &&
+        (this.options.leads?.() ?? true),
     };
+  }
+
+  private followInputKinds({ watch }: Subject): Lane['inputKinds'] {
+    const { wakeOnRead } = watch.soloist;
+    const answers = new Map<unknown, ApiKind | undefined>();
+    for (const input of wakeOnRead) {
+      const served = (kind: ApiKind | undefined): void => {
+        answers.set(input, kind);
+        this.reviewAll();
+      };
+      // A playbook may read a kind that only some clusters have.
+      this.kinds.push(
+        new ServedKind(this.options, input, { served, trouble: () => undefined }, this.abort.signal),
+      );
+    }
+    return () =>
+      answers.size < wakeOnRead.length
+        ? undefined
+        : servedAs(wakeOnRead.flatMap((input) => answers.get(input) ?? []));
+  }
+
+  private doubt(): void {
+    for (const kind of this.kinds) kind.askAgain();
+  }
+
+  private warnOfRival({ watch }: Subject, revision: string): void {
+    if (!this.once.first(`rival ${watch.kind} ${revision}`)) return;
+    this.options.log.warn(
+      `An operator of the same name but another revision has run a ${watch.kind}. Unless that is an upgrade of this one, ` +
+        'the two share their run records, and each change runs only one of them. Set OPERATOR_NAME to a name of its own in each.',
+    );
   }
 
   private follow(subject: Subject): Promise<void> {
@@ -97,7 +144,7 @@ export class Source {
         },
         stalled: ready,
       };
-      void followResources(this.options, subject, listener, this.abort.signal);
+      this.kinds.push(new Resources(this.options, subject, listener, this.abort.signal).kind);
     });
   }
 
@@ -187,7 +234,8 @@ export class Source {
       return true;
     }
     const kind = await connection.discovery.kind(subject.watch);
-    if (await readWatched(connection.kube, kind, resource)) return false;
+    const isAddressable = kind.namespaced === (resource.namespace !== undefined);
+    if (isAddressable && (await readWatched(connection.kube, kind, resource))) return false;
     await store.remove(entry);
     return true;
   }

@@ -1,6 +1,6 @@
 // What the run records say of each resource.
 import { PAUSED } from '../../shared/contract/annotations.js';
-import { FIGHT_ROUNDS } from '../../shared/due/due.js';
+import { FIGHT_ROUNDS, LOOP_ROUNDS } from '../../shared/due/due.js';
 import type { Run, RunRecord } from '../../shared/records/record.js';
 import { identityOf, type Identity, type KubeObject } from '../../shared/kube/objects.js';
 import { freeAt, type Entry } from '../../shared/records/store.js';
@@ -23,7 +23,7 @@ export interface History extends Identity {
 
 export function historyOf(resource: KubeObject, entry: Entry | undefined, now: number): History {
   const record = entry?.record?.uid === resource.metadata.uid ? entry.record : undefined;
-  const running = freeAt(entry) > now;
+  const running = freeAt(entry, now) > now;
   const runs = (record?.runs ?? []).toReversed().map((run, index) => ({
     ...run,
     startedAt: new Date(run.startedAt).toISOString(),
@@ -65,11 +65,13 @@ function stateOf(
   return { state: paused ? 'paused' : 'ok' };
 }
 
-function loopOf({ contest, concludedAt = 0, runs }: RunRecord, now: number): string | undefined {
+function loopOf({ contest, loop, concludedAt = 0, runs }: RunRecord, now: number): string | undefined {
   if (contest && contest.rounds >= FIGHT_ROUNDS && now - concludedAt < LOOP_MS) {
     const [, kind, , name] = contest.child.split('/');
     return `${contest.rival} and the playbook keep undoing each other on ${kind} ${name}`;
   }
+  if (loop && loop.rounds >= LOOP_ROUNDS && now - concludedAt < LOOP_MS / 3)
+    return `${loop.rounds} runs in a row each led to the next`;
   const changes = runs.filter(
     ({ cause, startedAt }) => / changed|: (?:deleted|replaced)$/.test(cause) && now - startedAt < LOOP_MS / 3,
   );

@@ -17,7 +17,7 @@ import type { RecordStore } from '../../shared/records/store.js';
 import type { Watch } from '../../shared/watches/watch.js';
 import { configure, settingFor, type Configuration } from './configuration.js';
 import { createLogger } from './logger.js';
-import { lackingFor, leaseProblem } from './preflight.js';
+import { lackingFor, leaseProblem, patiently } from './preflight.js';
 import { version } from './version.js';
 
 export type Role = 'run' | 'function' | 'source';
@@ -45,10 +45,13 @@ export async function readSetting(flags: OperatorFlags, role: Role): Promise<Set
 /** Checks the rights that the role cannot work without, and opens the records. */
 export async function openStore(setting: Setting): Promise<RecordStore> {
   const { connection, leaseNamespace, operatorName, role, log } = setting;
-  const [problem, ...missing] = await Promise.all([
-    leaseProblem(connection, leaseNamespace),
-    ...setting.watches.map((watch) => missingRights(setting, watch)),
-  ]);
+  const [problem, ...missing] =
+    (await patiently(setting, () =>
+      Promise.all([
+        leaseProblem(connection, leaseNamespace),
+        ...setting.watches.map((watch) => missingRights(setting, watch)),
+      ]),
+    )) ?? [];
   if (missing.flat().length > 0) throw new UserError(missing.flat().join('\n'));
   if (!problem) return new LeaseStore(connection.kube, leaseNamespace, operatorName);
   if (role !== 'run') throw new UserError(`Run records and locks are Leases. ${problem}`);

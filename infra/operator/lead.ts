@@ -4,7 +4,7 @@ import { UserError } from '../../shared/errors.js';
 import { isObjectName } from '../../shared/kube/names.js';
 import { LeaseStore } from '../../shared/records/lease-store.js';
 import type { Setting } from './assemble.js';
-import { lacking } from './preflight.js';
+import { lacking, patiently } from './preflight.js';
 
 interface Leading {
   /** The source has listed what it watches, or stands by for a leader. */
@@ -17,7 +17,8 @@ interface Leading {
 /** Runs the source: at once, or with --leader-elect for as long as this replica leads. */
 export async function lead(setting: Setting, options: Omit<SourceOptions, 'name'>): Promise<Leading> {
   const { flags, log, connection, operatorName, leaseNamespace } = setting;
-  const start = (): Source => new Source({ ...options, name: `/soloist/${operatorName}` });
+  const start = (leads?: () => boolean): Source =>
+    new Source({ ...options, leads, name: `/soloist/${operatorName}` });
   if (!flags.leaderElect) {
     const source = start();
     return { ready: source.ready, stopSource: () => source.stop(), resign: () => Promise.resolve() };
@@ -26,13 +27,13 @@ export async function lead(setting: Setting, options: Omit<SourceOptions, 'name'
   const terms = await termsOf(setting);
   let source: Source | undefined;
   let stopped = false;
-  const election = new Election(connection.kube, {
+  const election: Election = new Election(connection.kube, {
     ...terms,
     locks: options.store instanceof LeaseStore ? `${leaseNamespace}/${operatorName}` : undefined,
     log,
     elected() {
       log.info({ lease: `${terms.namespace}/${terms.name}` }, 'became leader');
-      source = start();
+      source = start(() => election.leads());
     },
     deposed() {
       if (stopped) log.info('handed over leadership');
@@ -48,7 +49,8 @@ export async function lead(setting: Setting, options: Omit<SourceOptions, 'name'
   return { ready: Promise.resolve(), stopSource, resign: () => election.resign() };
 }
 
-async function termsOf({ flags, connection, operatorName, leaseNamespace }: Setting) {
+async function termsOf(setting: Setting) {
+  const { flags, connection, operatorName, leaseNamespace } = setting;
   const { leaderElectLeaseDuration: leaseMs, leaderElectRenewDeadline: renewDeadlineMs } = flags;
   const namespace = flags.leaderElectionNamespace || leaseNamespace;
   const name = operatorName.toLowerCase();
@@ -61,12 +63,14 @@ async function termsOf({ flags, connection, operatorName, leaseNamespace }: Sett
       '--leader-elect-renew-deadline must be above zero and shorter than --leader-elect-lease-duration.',
     );
   }
-  const problem = await lacking(connection, {
-    group: 'coordination.k8s.io',
-    resource: 'leases',
-    namespace,
-    verbs: ['get', 'create', 'update'],
-  });
+  const problem = await patiently(setting, () =>
+    lacking(connection, {
+      group: 'coordination.k8s.io',
+      resource: 'leases',
+      namespace,
+      verbs: ['get', 'create', 'update'],
+    }),
+  );
   if (problem) throw new UserError(`--leader-elect needs a Lease. ${problem}`);
   return { namespace, name, leaseMs, renewDeadlineMs };
 }

@@ -1,11 +1,37 @@
 // What the cluster must allow, asked once at the start so that a missing right is one clear message.
+import type { Logger } from 'pino';
+import { sleep, type Clock } from '../../shared/clock.js';
 import { UserError } from '../../shared/errors.js';
-import { hasStatus } from '../../shared/kube/client.js';
+import { ApiError, hasStatus } from '../../shared/kube/client.js';
 import type { Connection } from '../../shared/kube/connect.js';
 import { pathOf, type ApiKind } from '../../shared/kube/discovery.js';
 import { missingVerbs, remedyFor, type Rights } from '../../shared/kube/rights.js';
 import { leaseRights, LEASES } from '../../shared/records/lease-store.js';
 import type { Watch } from '../../shared/watches/watch.js';
+
+const REFUSED_TRIES = 10;
+
+/**
+ * For a while after its first start, an API server refuses even the questions about rights. So this asks for ten
+ * seconds, and then gives nothing: a right that is really missing is reported when it is first needed.
+ */
+export async function patiently<T>(
+  { log, clock }: { log: Logger; clock: Clock },
+  ask: () => Promise<T>,
+): Promise<T | undefined> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await ask();
+    } catch (error) {
+      if (!(error instanceof ApiError) || error.status === 401) throw error;
+      if (tries === REFUSED_TRIES) {
+        log.warn(`The operator's rights could not be checked, so it starts without that: ${error.message}`);
+        return undefined;
+      }
+      await sleep(clock, 1000);
+    }
+  }
+}
 
 /** What is wrong and how to mend it, if `rights` are not all ours. */
 export async function lacking({ kube }: Connection, rights: Rights): Promise<string | undefined> {

@@ -6,6 +6,9 @@ export const WRITE = 'soloist.dev/write';
 export const PAUSED = 'soloist.dev/paused';
 export const RUN_NOW = 'soloist.dev/run-now';
 
+/** Holds the record of a resource's finalizer while its namespace is being deleted, and can take no new Lease. */
+export const LAST_RECORD = 'soloist.dev/last-record';
+
 export const PERIOD = 'ansible.sdk.operatorframework.io/reconcile-period';
 export const VERBOSITY = 'ansible.sdk.operatorframework.io/verbosity';
 export const MAX_LOGS = 'ansible.sdk.operatorframework.io/max-runner-artifacts';

@@ -1,6 +1,9 @@
 import type { KubeObject } from '../kube/objects.js';
 import type { Cause } from './due.js';
 
+/** The field manager of the Python client, which Ansible's modules use. */
+export const PLAYBOOKS_MANAGER = 'OpenAPI-Generator';
+
 const WORDS = {
   new: 'first run',
   deletion: 'deletion began',
@@ -8,6 +11,7 @@ const WORDS = {
   selected: 'relabelled into the selector',
   'run-now': 'run-now annotation',
   revision: 'the operator changed',
+  kinds: 'a kind that it reads was installed, removed or renamed',
   period: 'period',
   retry: 'retry after a failure',
   requeue: 'requeue_after',
@@ -16,6 +20,8 @@ const WORDS = {
 /** The cause in words: kinds, names, fields and writers, never a value. `changed` is the live object that it is about. */
 export function describeCause(cause: Cause, changed?: KubeObject): string {
   if (cause.type === 'changed') return fieldsChanged(cause.fields, changed);
+  if (cause.type === 'removed')
+    return `${cause.things.includes('finalizer') ? 'the finalizer was' : 'the conditions were'} removed`;
   if (cause.type !== 'child') return WORDS[cause.type];
   const subject = `${cause.child.kind} ${cause.child.name}`;
   return `${subject}: ${cause.change === 'changed' ? fieldsChanged(cause.fields, changed) : cause.change}`;
@@ -34,7 +40,7 @@ function fieldsChanged(fields: string[], object: KubeObject | undefined): string
  */
 export function lastWriter({ metadata }: KubeObject, fields: string[]): string | undefined {
   const rank = ({ time = '', manager }: { time?: string; manager?: string }): string =>
-    `${time}${manager === 'OpenAPI-Generator' ? 0 : 1}`;
+    `${time}${manager === PLAYBOOKS_MANAGER ? 0 : 1}`;
   const writers = (metadata.managedFields ?? []).filter(({ fieldsV1 = {} }) => {
     const inMetadata = (fieldsV1['f:metadata'] ?? {}) as Record<string, unknown>;
     return fields.some((field) => `f:${field}` in fieldsV1 || `f:${field}` in inMetadata);

@@ -1,7 +1,7 @@
-import { keyOf } from '../kube/objects.js';
+import { keyOf, type Identity } from '../kube/objects.js';
 import { differingParts, type Fingerprint } from './fingerprint.js';
 import type { Child, RunRecord } from '../records/record.js';
-import type { ResourceView } from './resource-view.js';
+import { changedFields, type ResourceView } from './resource-view.js';
 
 export type Cause =
   | {
@@ -12,11 +12,14 @@ export type Cause =
         | 'selected'
         | 'run-now'
         | 'revision'
+        | 'kinds'
         | 'period'
         | 'retry'
         | 'requeue';
     }
   | { type: 'changed'; fields: string[] }
+  /** Someone removed our finalizer or conditions. */
+  | { type: 'removed'; things: string[] }
   | ChildCause;
 
 export type ChildChange =
@@ -29,11 +32,16 @@ export interface Live {
   child(child: Child): Fingerprint | 'absent' | 'unknown';
   /** The revision that the record must have, if any. */
   revision?: string;
+  /** What `servedAs` says of the kinds of `wakeOnRead`, once that is known. */
+  inputKinds?: string;
 }
 
 /** From this many rounds on, two writers are taken to be undoing each other. */
 export const FIGHT_ROUNDS = 5;
 const MAX_FIGHT_DELAY_MS = 5 * 60_000;
+/** From this many rounds on, runs are taken to be causing one another. It takes longer to be sure than of a fight. */
+export const LOOP_ROUNDS = 10;
+const MAX_LOOP_DELAY_MS = 60_000;
 
 /** Why a run is due now, if one is. It judges by level, so asking twice, late or after a restart gives the same answer. */
 export function due(record: RunRecord | undefined, live: Live, now: number): Cause | undefined {
@@ -51,14 +59,13 @@ export function nextRun(
   if (!isRunnable(resource)) return undefined;
   if (record?.uid !== resource.uid)
     return { at: now, cause: { type: resource.deleting ? 'deletion' : 'new' } };
-  const change = resourceChange(record, resource);
-  if (change) return { at: now, cause: change };
-
+  const causes = [
+    ...resourceCauses(record, resource),
+    ...childCauses(record, live),
+    ...operatorCauses(record, live),
+  ];
   const candidates = [
-    ...childCauses(record, live).map((cause) => ({ at: notBefore(record, cause), cause })),
-    ...(live.revision && live.revision !== record.revision
-      ? [{ at: now, cause: { type: 'revision' } as const }]
-      : []),
+    ...causes.map((cause) => ({ at: notBefore(record, cause), cause })),
     ...timers(record, resource),
   ];
   return candidates.find(({ at }) => at <= now) ?? candidates.sort((a, b) => a.at - b.at)[0];
@@ -75,6 +82,25 @@ export function leftSelector(record: RunRecord | undefined, { resource, revision
   );
 }
 
+/** It was deleted after it left the selector, so it waits for a finalizer that will not run. Nobody has said so yet. */
+export function isStranded(record: RunRecord | undefined, { resource }: Live): boolean {
+  const { selected, deleting, finalizer, uid } = resource;
+  return !selected && deleting && finalizer && record?.uid === uid && !record.stranded;
+}
+
+/** How the cluster serves some kinds. When that changes, what a run read of them must be read again. */
+export function servedAs(kinds: { apiVersion: string; plural: string; namespaced: boolean }[]): string {
+  return kinds
+    .map(({ apiVersion, plural, namespaced }) => `${apiVersion}/${plural}${namespaced ? '' : ':cluster'}`)
+    .join();
+}
+
+/** The object whose change is the cause, if one is. */
+export function driverOf(resource: Identity, cause: Cause | undefined): string | undefined {
+  if (cause?.type === 'child') return keyOf(cause.child);
+  return cause?.type === 'changed' || cause?.type === 'removed' ? keyOf(resource) : undefined;
+}
+
 /** Causes that someone waits for go ahead of those that time brings. */
 export function isUrgent({ type }: Cause): boolean {
   return type !== 'period' && type !== 'retry' && type !== 'requeue' && type !== 'revision';
@@ -84,14 +110,28 @@ export function fightDelayMs(rounds: number): number {
   return rounds < FIGHT_ROUNDS ? 0 : Math.min(MAX_FIGHT_DELAY_MS, 2000 * 2 ** (rounds - FIGHT_ROUNDS));
 }
 
-function resourceChange(record: RunRecord, resource: ResourceView): Cause | undefined {
-  if (resource.deleting && !record.finalizing) return { type: 'deletion' };
-  const fields = differingParts(record.parts, resource.parts);
-  if (fields.length > 0) return { type: 'changed', fields };
-  if (record.unfinished) return { type: 'unfinished' };
-  if (record.deselected) return { type: 'selected' };
-  if (resource.runNow !== undefined && resource.runNow !== record.runNow) return { type: 'run-now' };
-  return undefined;
+export function loopDelayMs(rounds: number): number {
+  return rounds < LOOP_ROUNDS ? 0 : Math.min(MAX_LOOP_DELAY_MS, 2000 * 2 ** (rounds - LOOP_ROUNDS));
+}
+
+function resourceCauses(record: RunRecord, resource: ResourceView): Cause[] {
+  const causes: Cause[] = [];
+  if (resource.deleting && !record.finalizing) causes.push({ type: 'deletion' });
+  const fields = changedFields(record.parts, resource);
+  if (fields.length > 0) causes.push({ type: 'changed', fields });
+  if (record.unfinished) causes.push({ type: 'unfinished' });
+  if (record.deselected) causes.push({ type: 'selected' });
+  if (resource.runNow !== undefined && resource.runNow !== record.runNow) causes.push({ type: 'run-now' });
+  // Only what the last run left there counts, so what the cluster refuses or prunes is not tried for ever.
+  const things = record.kept?.filter((thing) => !resource.kept.includes(thing)) ?? [];
+  if (things.length > 0) causes.push({ type: 'removed', things });
+  return causes;
+}
+
+function operatorCauses({ revision, inputKinds }: RunRecord, live: Live): Cause[] {
+  if (live.revision && live.revision !== revision) return [{ type: 'revision' }];
+  const areKnown = inputKinds !== undefined && live.inputKinds !== undefined;
+  return areKnown && inputKinds !== live.inputKinds ? [{ type: 'kinds' }] : [];
 }
 
 function childCauses(record: RunRecord, live: Live): ChildCause[] {
@@ -110,13 +150,19 @@ function childChange(child: Child, live: Fingerprint | 'absent'): ChildChange | 
   const fields = contentCounts(child, live)
     ? [...differingParts(child.parts, live.parts), ...lostMarks(child, live)]
     : [];
-  if (child.status !== undefined && child.status !== live.status) fields.push('status');
+  if (child.status !== undefined && ![live.status, live.wholeStatus].includes(child.status))
+    fields.push('status');
   return fields.length > 0 ? { change: 'changed', fields } : undefined;
 }
 
-function contentCounts({ mode, outsiders = [] }: Child, live: Fingerprint): boolean {
-  if (mode === 'shared') return live.outsiders?.some((write) => !outsiders.includes(write)) ?? true;
-  return mode !== 'once';
+function contentCounts({ mode, outsiders = [], fields = [] }: Child, live: Fingerprint): boolean {
+  if (mode !== 'shared') return mode !== 'once';
+  // Whoever only removes a field is not listed among the object's writers.
+  const present = new Set(live.fields);
+  return (
+    (live.outsiders?.some((write) => !outsiders.includes(write)) ?? true) ||
+    fields.some((field) => !present.has(field))
+  );
 }
 
 function lostMarks({ marks = [] }: Child, live: Fingerprint): string[] {
@@ -124,8 +170,14 @@ function lostMarks({ marks = [] }: Child, live: Fingerprint): string[] {
   return ['labels', 'annotations'].filter((type) => lost.some((mark) => mark.startsWith(type.charAt(0))));
 }
 
-function notBefore({ contest, concludedAt = 0 }: RunRecord, { child }: ChildCause): number {
-  const delay = contest?.child === keyOf(child) ? fightDelayMs(contest.rounds) : 0;
+/** Only the objects that drive a fight or a loop have to wait. Any other change runs at once. */
+function notBefore({ resource, contest, loop, concludedAt = 0 }: RunRecord, cause: Cause): number {
+  const driver = driverOf(resource, cause);
+  if (driver === undefined) return 0;
+  const delay = Math.max(
+    contest && [contest.child, ...(contest.others ?? [])].includes(driver) ? fightDelayMs(contest.rounds) : 0,
+    loop?.drivers.includes(driver) ? loopDelayMs(loop.rounds) : 0,
+  );
   return delay > 0 ? concludedAt + delay : 0;
 }
 

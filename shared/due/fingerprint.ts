@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
+import { conditionsIn, restingStatus, withoutFilledIn } from './bookkeeping.js';
 import { stringifyExact } from '../yaml/exact-json.js';
-import { groupOf, isMap, type KubeObject } from '../kube/objects.js';
+import { isMap, type KubeObject } from '../kube/objects.js';
 import { OWNERSHIP, SHARED_MANAGER } from '../contract/annotations.js';
 
 /** A hash for each top-level field, so that a cause can name the field and never a value. */
@@ -12,15 +13,20 @@ export interface Fingerprint {
   instance: string;
   parts: Parts;
   status: string;
+  /** The hash of the status with its bookkeeping, which is what a record of release 0.1.0 holds. */
+  wholeStatus?: string;
   /** One mark for each label and annotation, joined with spaces. A mark is its key's hash, then its value's. */
   marks: string;
   /** A Job or Pod has reached its end. */
   ended: boolean;
   /** On a shared object: a hash for each write to its content that no run made. */
   outsiders?: string[];
+  /** On a shared object: a hash of the path of each field that it has. */
+  fields?: string[];
 }
 
 export const MARK_KEY_LENGTH = 7;
+const FIELD_DEPTH = 8;
 const NOT_CONTENT = new Set(['apiVersion', 'kind', 'metadata', 'status']);
 
 export function hash(salt: string, value: unknown, length = 12): string {
@@ -34,13 +40,18 @@ export function fingerprintOf(object: KubeObject): Fingerprint {
   const { uid, labels = {}, annotations = {} } = object.metadata;
   const marks = (type: MarkType, map: Record<string, string>): string[] =>
     Object.entries(map).map(([key, value]) => markKey(uid, type, key) + hash(uid, [key, value], 8));
+  const status = hash(uid, restingStatus(object.status));
+  const wholeStatus = hash(uid, object.status);
+  const isShared = annotations[OWNERSHIP] === 'share';
   return {
     instance: hash(uid, 'instance', 8),
     parts: contentParts(object),
-    status: hash(uid, object.status),
+    status,
+    wholeStatus: wholeStatus === status ? undefined : wholeStatus,
     marks: [...marks('labels', labels), ...marks('annotations', annotations)].join(' '),
     ended: hasEnded(object),
-    outsiders: annotations[OWNERSHIP] === 'share' ? outsiders(object) : undefined,
+    outsiders: isShared ? outsiders(object) : undefined,
+    fields: isShared ? fieldsOf(uid, object) : undefined,
   };
 }
 
@@ -59,52 +70,40 @@ export function contentParts(object: KubeObject): Parts {
   return Object.fromEntries(fields.map(([field, value]) => [field, hash(object.metadata.uid, value)]));
 }
 
+/** A field may be named `constructor` or `__proto__`, which every object inherits. */
+export function partOf(parts: Parts, field: string): string | undefined {
+  return Object.hasOwn(parts, field) ? parts[field] : undefined;
+}
+
 export function differingParts(before: Parts, after: Parts): string[] {
-  return Object.keys({ ...before, ...after }).filter((field) => before[field] !== after[field]);
-}
-
-/** Leaves out what Kubernetes' own controllers write after an object is created. */
-function withoutFilledIn(object: KubeObject): Record<string, unknown> {
-  const withoutSpec = (...fields: string[]): Record<string, unknown> => ({
-    ...object,
-    spec: Object.entries(isMap(object.spec) ? object.spec : {}).filter(([field]) => !fields.includes(field)),
-  });
-  switch (`${groupOf(object.apiVersion)}/${object.kind}`) {
-    case '/PersistentVolumeClaim':
-      return withoutSpec('volumeName', 'storageClassName');
-    case '/PersistentVolume':
-      return withoutSpec('claimRef');
-    case '/Pod':
-      return withoutSpec('nodeName');
-    case '/Namespace':
-      return withoutSpec('finalizers');
-    case '/ServiceAccount':
-      return { ...object, secrets: undefined, imagePullSecrets: ownPullSecrets(object) };
-    case '/Secret':
-      return object.type === 'kubernetes.io/service-account-token' ? { ...object, data: undefined } : object;
-    case 'rbac.authorization.k8s.io/ClusterRole':
-      return object.aggregationRule ? { ...object, rules: undefined } : object;
-    default:
-      return object;
-  }
-}
-
-/** OpenShift adds a pull secret to every account. */
-function ownPullSecrets({ metadata, imagePullSecrets = [] }: KubeObject): unknown {
-  const own = (imagePullSecrets as { name?: string }[]).filter(
-    ({ name }) => !name?.startsWith(`${metadata.name}-dockercfg-`),
+  return Object.keys({ ...before, ...after }).filter(
+    (field) => partOf(before, field) !== partOf(after, field),
   );
-  return own.length > 0 ? own : undefined;
+}
+
+/** A hash of the path of each value in an object, or in what a run sent for it. A list's items count by their names. */
+export function fieldsOf(uid: string, object: Record<string, unknown>): string[] {
+  const paths = (value: unknown, path: string[]): string[][] => {
+    const named = Array.isArray(value)
+      ? value.filter(isMap).filter(({ name }) => typeof name === 'string')
+      : [];
+    const inside = isMap(value)
+      ? Object.entries(value)
+      : named.map((item) => [item.name as string, item] as const);
+    if (inside.length === 0 || path.length >= FIELD_DEPTH) return [path];
+    return inside.flatMap(([key, item]) => paths(item, [...path, key]));
+  };
+  return Object.entries(object)
+    .filter(([field]) => !NOT_CONTENT.has(field))
+    .flatMap(([field, value]) => paths(value, [field === 'stringData' ? 'data' : field]))
+    .map((path) => hash(uid, path, 6));
 }
 
 function hasEnded({ apiVersion, kind, status }: KubeObject): boolean {
-  const { phase, conditions } = (status ?? {}) as {
-    phase?: string;
-    conditions?: { type: string; status: string }[];
-  };
-  if (apiVersion === 'v1' && kind === 'Pod') return phase === 'Succeeded' || phase === 'Failed';
+  if (apiVersion === 'v1' && kind === 'Pod')
+    return isMap(status) && (status.phase === 'Succeeded' || status.phase === 'Failed');
   if (apiVersion !== 'batch/v1' || kind !== 'Job') return false;
-  return (conditions ?? []).some(
+  return conditionsIn(status).some(
     ({ type, status }) => (type === 'Complete' || type === 'Failed') && status === 'True',
   );
 }

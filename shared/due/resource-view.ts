@@ -1,11 +1,10 @@
+import { CONDITION_TYPES, conditionsIn, isBookkeeping, restingStatus } from './bookkeeping.js';
 import { isMap, type KubeObject } from '../kube/objects.js';
 import { parseDuration } from '../watches/duration.js';
 import { matches } from '../watches/selector.js';
 import type { Watch } from '../watches/watch.js';
-import { annotationMistake, PAUSED, PERIOD, RUN_NOW } from '../contract/annotations.js';
-import { contentParts, hash, type Parts } from './fingerprint.js';
-
-const CONDITION_TYPES = ['Running', 'Successful', 'Failure'];
+import { annotationMistake, LAST_RECORD, PAUSED, PERIOD, RUN_NOW } from '../contract/annotations.js';
+import { contentParts, differingParts, hash, partOf, type Parts } from './fingerprint.js';
 
 /** A watch, with what the flags and the cluster add to it. */
 export interface Judged {
@@ -20,6 +19,10 @@ export interface Judged {
 export interface ResourceView {
   uid: string;
   parts: Parts;
+  /** The parts that hold bookkeeping, hashed with it. That is what a record of release 0.1.0 holds. */
+  wholeParts?: Parts;
+  /** Which of Soloist's own things it bears: `finalizer`, and the types of our conditions. */
+  kept: string[];
   /** A hash of the run-now annotation. */
   runNow?: string;
   deleting: boolean;
@@ -37,6 +40,8 @@ export function viewOf(resource: KubeObject, judged: Judged): ResourceView {
   return {
     uid,
     parts: resourceParts(resource, judged),
+    wholeParts: wholeParts(resource, judged),
+    kept: keptOn(resource, judged),
     runNow: runNow === undefined ? undefined : hash(uid, runNow, 8),
     deleting: deletionTimestamp !== undefined,
     finalizer: watch.finalizer !== undefined && finalizers.includes(watch.finalizer.name),
@@ -46,29 +51,61 @@ export function viewOf(resource: KubeObject, judged: Judged): ResourceView {
   };
 }
 
-export function resourceParts(resource: KubeObject, { watch, hasStatus }: Judged): Parts {
-  const { uid, generation, labels, annotations = {}, deletionTimestamp } = resource.metadata;
+export function keptOn({ metadata, status }: KubeObject, { watch }: Judged): string[] {
+  const types = watch.manageStatus ? conditionsIn(status).map(({ type }) => type) : [];
+  return [
+    ...(watch.finalizer && metadata.finalizers?.includes(watch.finalizer.name) ? ['finalizer'] : []),
+    ...CONDITION_TYPES.filter((type) => types.includes(type)),
+  ];
+}
+
+/** The fields in which the resource differs from the `parts` of its record. */
+export function changedFields(recorded: Parts, { parts, wholeParts = {} }: ResourceView): string[] {
+  return differingParts(recorded, parts).filter(
+    (field) => !Object.hasOwn(wholeParts, field) || partOf(recorded, field) !== wholeParts[field],
+  );
+}
+
+export function resourceParts(resource: KubeObject, judged: Judged): Parts {
+  const { uid, generation, deletionTimestamp } = resource.metadata;
   const parts = contentParts(resource);
   // An edit and its undoing leave the content as it was, but the conditions must still reach the new generation.
-  // Beginning a deletion raises it too, and without the subresource so does our own write of the status.
-  if (generation !== undefined && hasStatus && !deletionTimestamp) parts.generation = `${generation}`;
-  if (generation === undefined) {
-    parts.labels = hash(uid, labels);
-    parts.status = hash(uid, othersStatus(resource.status));
-  }
-  if (generation === undefined || watch.watchAnnotationsChanges) {
-    parts.annotations = hash(
-      uid,
-      Object.entries(annotations).filter(([key]) => key !== PAUSED && key !== RUN_NOW),
-    );
-  }
+  // The generation is left out where something else raises it: a deletion, or our own status without the subresource.
+  if (generation !== undefined && judged.hasStatus && !deletionTimestamp) parts.generation = `${generation}`;
+  for (const [field, value] of Object.entries(sideFields(resource, judged, false)))
+    parts[field] = hash(uid, value);
   // So that correcting the annotation is a change.
   if (annotationMistake(resource)) parts.settings = 'mistaken';
   return parts;
 }
 
+function wholeParts(resource: KubeObject, judged: Judged): Parts | undefined {
+  const fields = Object.entries(sideFields(resource, judged, true));
+  if (fields.length === 0) return undefined;
+  return Object.fromEntries(fields.map(([field, value]) => [field, hash(resource.metadata.uid, value)]));
+}
+
+/** What counts beside the content. A kind with no generation, such as ConfigMap, does not say what its spec is. */
+function sideFields(
+  { metadata, status }: KubeObject,
+  { watch }: Judged,
+  whole: boolean,
+): Record<string, unknown> {
+  const counted = (map: Record<string, string> = {}): [string, string][] =>
+    Object.entries(map).filter(([key]) => whole || !isBookkeeping(key));
+  const annotations = counted(metadata.annotations).filter(
+    ([key]) => ![PAUSED, RUN_NOW, LAST_RECORD].includes(key),
+  );
+  if (metadata.generation !== undefined) return watch.watchAnnotationsChanges ? { annotations } : {};
+  const labels = counted(metadata.labels);
+  return {
+    labels: labels.length > 0 ? Object.fromEntries(labels) : undefined,
+    status: othersStatus(whole ? status : restingStatus(status)),
+    annotations,
+  };
+}
+
 function othersStatus(status: unknown): unknown {
-  const { conditions, ...rest } = isMap(status) ? status : {};
-  const list = Array.isArray(conditions) ? (conditions as { type: string }[]) : [];
-  return [rest, list.filter(({ type }) => !CONDITION_TYPES.includes(type))];
+  const { conditions: _, ...rest } = isMap(status) ? status : {};
+  return [rest, conditionsIn(status).filter(({ type }) => !CONDITION_TYPES.includes(type as string))];
 }

@@ -1,10 +1,10 @@
+import { pauseAfter, SILENCE_MS } from './patience.js';
 import { sleep, type Clock } from '../clock.js';
 import { UserError } from '../errors.js';
 import { parseExact, stringifyExact } from '../yaml/exact-json.js';
 import type { KubeObject } from './objects.js';
-import { bytesOf, Unreachable, type Send } from './transport.js';
+import { bytesOf, Unreachable, type Headers, type Request, type Send } from './transport.js';
 
-const SILENCE_MS = 15_000;
 const PAGE = 500;
 
 /** The API server's refusal, in its own words. */
@@ -39,10 +39,20 @@ interface List {
   items: KubeObject[] | null;
 }
 
+interface Answered {
+  status: number;
+  headers: Headers;
+  bytes: Buffer;
+}
+
 export interface CallOptions {
   contentType?: string;
   accept?: string;
   signal?: AbortSignal;
+  /** For a request that is of no use if it is late. */
+  silenceMs?: number;
+  /** See `Attempt`. */
+  insists?: boolean;
 }
 
 /** JSON calls. Objects are plain values with exact numbers, so one that is read and written back loses nothing. */
@@ -50,6 +60,7 @@ export class Kube {
   constructor(
     readonly send: Send,
     readonly clock: Clock,
+    private readonly defaults: Pick<CallOptions, 'silenceMs' | 'insists'> = {},
   ) {}
 
   async call<T = KubeObject>(
@@ -58,29 +69,29 @@ export class Kube {
     body?: unknown,
     options: CallOptions = {},
   ): Promise<T> {
-    const response = await this.send({
-      method,
-      path,
-      headers: {
-        accept: options.accept ?? 'application/json',
-        'user-agent': 'soloist',
-        ...(body !== undefined && { 'content-type': options.contentType ?? 'application/json' }),
+    const { status, bytes } = await this.persist(
+      {
+        method,
+        path,
+        headers: {
+          accept: options.accept ?? 'application/json',
+          'user-agent': 'soloist',
+          ...(body !== undefined && { 'content-type': options.contentType ?? 'application/json' }),
+        },
+        body: body === undefined ? undefined : Buffer.from(stringifyExact(body)),
+        signal: options.signal,
+        silenceMs: options.silenceMs ?? this.defaults.silenceMs ?? SILENCE_MS,
       },
-      body: body === undefined ? undefined : Buffer.from(stringifyExact(body)),
-      signal: options.signal,
-      silenceMs: SILENCE_MS,
-    });
-    const bytes = await bytesOf(response.body).catch((error: unknown) => {
-      throw new Unreachable(path, error);
-    });
-    if (response.status >= 300) throw apiErrorOf(response.status, bytes.toString());
+      options.insists ?? this.defaults.insists,
+    );
+    if (status >= 300) throw apiErrorOf(status, bytes.toString());
     return parseExact(bytes.toString()) as T;
   }
 
   /** Nothing, when there is no such object. */
-  async find<T = KubeObject>(path: string): Promise<T | undefined> {
+  async find<T = KubeObject>(path: string, options?: CallOptions): Promise<T | undefined> {
     try {
-      return await this.call<T>('GET', path);
+      return await this.call<T>('GET', path, undefined, options);
     } catch (error) {
       if (hasStatus(error, 404)) return undefined;
       throw error;
@@ -101,6 +112,39 @@ export class Kube {
       for (const item of page.items ?? []) each({ ...type, ...item });
       if (!page.metadata.continue) return page.metadata.resourceVersion;
       next = page.metadata.continue;
+    }
+  }
+
+  /** Sends the request as often as `pauseAfter` says, and gives the last answer. */
+  private async persist(request: Request, insists?: boolean): Promise<Answered> {
+    const began = this.clock.monotonic();
+    for (let number = 1; ; number++) {
+      const result = await this.attempt(request);
+      const answer = result instanceof Unreachable ? undefined : result;
+      const pause = pauseAfter({
+        method: request.method,
+        number,
+        elapsedMs: this.clock.monotonic() - began,
+        insists,
+        answer,
+      });
+      if (pause) await sleep(this.clock, pause, request.signal);
+      if (pause !== undefined && !request.signal?.aborted) continue;
+      if (result instanceof Unreachable) throw result;
+      return result;
+    }
+  }
+
+  private async attempt(request: Request): Promise<Answered | Unreachable> {
+    try {
+      const { status, headers, body } = await this.send(request);
+      return await bytesOf(body).then(
+        (bytes) => ({ status, headers, bytes }),
+        (error: unknown) => new Unreachable(request.path, error),
+      );
+    } catch (error) {
+      if (error instanceof Unreachable) return error;
+      throw error;
     }
   }
 }

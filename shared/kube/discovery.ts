@@ -62,19 +62,17 @@ export class MissingKind extends UserError {
   }
 }
 
-/** Remembers the kinds that it has found, and asks again for those that it has not. */
+/** Asks each time, since a CRD may gain a subresource, or come back with another plural or scope. */
 export class Discovery {
-  private readonly found = new Map<string, ApiKind>();
-
   constructor(private readonly kube: Kube) {}
 
+  async find(wanted: GroupVersionKind): Promise<ApiKind | undefined> {
+    return (await kindsIn(this.kube, apiVersionOf(wanted))).find((one) => one.kind === wanted.kind);
+  }
+
   async kind(wanted: GroupVersionKind): Promise<ApiKind> {
-    const apiVersion = apiVersionOf(wanted);
-    const key = `${apiVersion}/${wanted.kind}`;
-    const kind =
-      this.found.get(key) ?? (await kindsIn(this.kube, apiVersion)).find((one) => one.kind === wanted.kind);
+    const kind = await this.find(wanted);
     if (!kind) throw new MissingKind(wanted);
-    this.found.set(key, kind);
     return kind;
   }
 }

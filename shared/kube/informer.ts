@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { messageOf, UserError } from '../errors.js';
 import { sleep } from '../clock.js';
 import { ApiError, apiErrorOf, hasStatus, withQuery, type Kube } from './client.js';
 import { parseExact } from '../yaml/exact-json.js';
@@ -13,6 +14,8 @@ export interface Listener {
   synced?(): void;
   /** The informer tries again by itself: soon, unless this returns a number of milliseconds. */
   failed?(error: unknown): number | void;
+  /** The watch failed, or ended before its time. The API server ends the watches of a kind whose CRD has changed. */
+  interrupted?(): void;
 }
 
 interface WatchEvent {
@@ -50,8 +53,9 @@ export async function inform(
       if (error instanceof ApiError) stream.forget();
       if (!stream.isRoutine(error)) asked = listener.failed?.(error);
     }
-    pause =
-      kube.clock.monotonic() - started > WATCH_SECONDS * 500 ? 0 : Math.min(MAX_PAUSE_MS, pause * 2 + 200);
+    const lasted = kube.clock.monotonic() - started;
+    if (lasted < (WATCH_SECONDS - 1) * 1000 && !signal.aborted) listener.interrupted?.();
+    pause = lasted > WATCH_SECONDS * 500 ? 0 : Math.min(MAX_PAUSE_MS, pause * 2 + 200);
     await sleep(kube.clock, (asked ?? pause) * (0.5 + Math.random() / 2), signal);
   }
 }
@@ -112,13 +116,23 @@ class Follower {
       const id = idOf(object.metadata.namespace, object.metadata.name);
       present.add(id);
       this.known.add(id);
-      this.listener.changed(object);
+      this.tell(object);
     };
     const version = await this.kube.list(this.path, each, { signal: this.signal });
     for (const id of this.known) if (!present.has(id)) this.listener.removed(id);
     this.known = present;
     this.listener.synced?.();
     return version;
+  }
+
+  /** One object that the listener cannot cope with must not keep all the others of its kind from it. */
+  private tell(object: KubeObject): void {
+    try {
+      this.listener.changed(object);
+    } catch (error) {
+      const id = idOf(object.metadata.namespace, object.metadata.name);
+      this.listener.failed?.(new UserError(`${object.kind} ${id} is left out: ${messageOf(error)}`));
+    }
   }
 
   private apply({ type, object }: WatchEvent): void {
@@ -129,7 +143,7 @@ class Follower {
       this.listener.removed(id);
     } else if (type !== 'BOOKMARK') {
       this.known.add(id);
-      this.listener.changed(object);
+      this.tell(object);
     }
     this.version = object.metadata.resourceVersion;
   }

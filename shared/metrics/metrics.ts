@@ -104,7 +104,7 @@ export class Metrics {
     const failed = outcome === 'failed';
     this.reconciles.observe({ GVK }, seconds);
     if (failed || outcome === 'succeeded') this.results.inc({ GVK, result: outcome });
-    this.total.inc({ controller, result: failed ? 'error' : 'success' });
+    this.total.inc({ controller, result: outcome === 'succeeded' ? 'success' : 'error' });
     this.errors.inc({ controller }, failed ? 1 : 0);
     this.runs.inc({ ...labelsOf(watch), outcome, cause });
     this.runTime.observe({ ...labelsOf(watch), outcome }, seconds);

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { parseRecord, type RunRecord } from './record.js';
-import { hasStatus, withQuery, type Kube } from '../kube/client.js';
+import { hasStatus, withQuery, type CallOptions, type Kube } from '../kube/client.js';
 import { pathOf } from '../kube/discovery.js';
 import { inform } from '../kube/informer.js';
 import { keyOf, type Identity, type KubeObject } from '../kube/objects.js';
@@ -55,12 +55,17 @@ export class LeaseStore implements RecordStore {
     return `soloist-${digest(`${this.operator}\0${keyOf(resource)}`)}`;
   }
 
-  async read(resource: Identity): Promise<Entry | undefined> {
-    const lease = await this.kube.find(this.path(this.nameOf(resource)));
-    return lease && entryOf(lease);
+  async read(resource: Identity, options?: CallOptions): Promise<Entry | undefined> {
+    const lease = await this.kube.find(this.path(this.nameOf(resource)), options);
+    return lease && this.entryOf(lease);
   }
 
-  async write(previous: Entry | undefined, record: RunRecord, lock?: Lock): Promise<Entry | undefined> {
+  async write(
+    previous: Entry | undefined,
+    record: RunRecord,
+    lock?: Lock,
+    options?: CallOptions,
+  ): Promise<Entry | undefined> {
     const name = this.nameOf(record.resource);
     const spec: LeaseSpec = lock
       ? {
@@ -79,8 +84,8 @@ export class LeaseStore implements RecordStore {
     try {
       const body = { apiVersion: LEASES.apiVersion, kind: 'Lease', metadata, spec };
       const lease = await (previous
-        ? this.kube.call('PUT', this.path(name), body)
-        : this.kube.call('POST', this.path(), body));
+        ? this.kube.call('PUT', this.path(name), body, options)
+        : this.kube.call('POST', this.path(), body, options));
       return {
         name,
         record,
@@ -107,11 +112,19 @@ export class LeaseStore implements RecordStore {
       withQuery(this.path(), { labelSelector: `${OPERATOR_LABEL}=${this.label}` }),
       {
         ...listener,
-        changed: (lease) => listener.changed(entryOf(lease)),
+        changed: (lease) => listener.changed(this.entryOf(lease)),
         removed: (id) => listener.removed(id.slice(id.indexOf('/') + 1)),
       },
       signal,
     );
+  }
+
+  /** A record that was copied from another Lease is as good as one that cannot be read. */
+  private entryOf(lease: KubeObject): Entry {
+    const entry = entryOf(lease);
+    return entry.record && this.nameOf(entry.record.resource) !== entry.name
+      ? { ...entry, record: undefined }
+      : entry;
   }
 
   private path(name?: string): string {

@@ -1,10 +1,18 @@
 import { z } from 'zod';
+import { isMap } from '../kube/objects.js';
 
 export const RECORD_VERSION = 1;
 
-const parts = z.record(z.string(), z.string());
+/** Not z.record, which drops a key named `__proto__` and refuses one named `constructor`. A resource may have either. */
+const parts = z.custom<Record<string, string>>(
+  (value) => isMap(value) && Object.values(value).every((hash) => typeof hash === 'string'),
+);
+/** What a Date can hold. */
+const time = z.number().min(0).max(8.64e15);
+/** These become part of a request's path as they are. */
+const pathPart = z.string().regex(/^[\w-][\w.-]*(?:\/[\w-][\w.-]*)?$/);
 const identity = {
-  apiVersion: z.string(),
+  apiVersion: pathPart,
   kind: z.string(),
   namespace: z.string().optional(),
   name: z.string(),
@@ -12,7 +20,7 @@ const identity = {
 
 const childSchema = z.object({
   ...identity,
-  plural: z.string(),
+  plural: pathPart,
   /** `once`: only its deletion counts. `shared`: other runs' writes do not. `input`: a run read it and does not own it. */
   mode: z.enum(['once', 'shared', 'input']).optional(),
   /** Absent for an input that was not found. */
@@ -25,11 +33,13 @@ const childSchema = z.object({
   /** A run has seen that it ended. */
   ended: z.boolean().optional(),
   outsiders: z.array(z.string()).optional(),
+  /** Of a shared child: hashes of the paths of the fields that this resource's runs sent. */
+  fields: z.array(z.string()).optional(),
 });
 
 const runSchema = z.object({
   id: z.string(),
-  startedAt: z.number(),
+  startedAt: time,
   durationMs: z.number().optional(),
   cause: z.string(),
   /** Absent while it runs, and after it died without a word. */
@@ -37,7 +47,7 @@ const runSchema = z.object({
   failedTask: z.string().optional(),
 });
 
-/** Times are milliseconds since 1970. docs/runs.md describes the format; a change needs a new version. */
+/** Times are milliseconds since 1970. docs/runs.md describes the format; only an optional field may be added without a new version. */
 const recordSchema = z.object({
   version: z.literal(RECORD_VERSION),
   resource: z.object(identity),
@@ -48,15 +58,30 @@ const recordSchema = z.object({
   finalizing: z.boolean().optional(),
   /** The resource has left the selector since the last run. */
   deselected: z.boolean().optional(),
+  /** Its owner was told that it is being deleted outside the selector. */
+  stranded: z.boolean().optional(),
+  /** What the last run left on the resource: `finalizer`, and the types of our conditions. */
+  kept: z.array(z.string()).optional(),
+  /** How the cluster served the kinds of `wakeOnRead` at the last run. */
+  inputKinds: z.string().optional(),
   revision: z.string(),
   unfinished: z.boolean(),
   /** Shutdowns that have cut the unfinished run short. */
   interruptions: z.number().optional(),
   failures: z.number(),
-  concludedAt: z.number().optional(),
-  next: z.object({ at: z.number(), why: z.enum(['retry', 'requeue']) }).optional(),
-  /** Runs in a row that one child's change caused. */
-  contest: z.object({ child: z.string(), rounds: z.number(), rival: z.string() }).optional(),
+  concludedAt: time.optional(),
+  next: z.object({ at: time, why: z.enum(['retry', 'requeue']) }).optional(),
+  /** A fight: runs in a row that undid someone's change. `child` is the latest such child, and `others` the earlier ones. */
+  contest: z
+    .object({
+      child: z.string(),
+      rounds: z.number(),
+      rival: z.string(),
+      others: z.array(z.string()).optional(),
+    })
+    .optional(),
+  /** Runs in a row that a change to one of `drivers` caused, and that changed something in their turn. */
+  loop: z.object({ drivers: z.array(z.string()), rounds: z.number() }).optional(),
   /** Hashes of the source and id of the events that concluded lately. */
   events: z.array(z.string()),
   /** Newest last. */

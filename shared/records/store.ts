@@ -1,3 +1,4 @@
+import type { CallOptions } from '../kube/client.js';
 import type { RunRecord } from './record.js';
 import type { Identity } from '../kube/objects.js';
 
@@ -25,17 +26,31 @@ export interface RecordListener {
   failed(error: unknown): void;
 }
 
-export interface RecordStore {
-  nameOf(resource: Identity): string;
-  read(resource: Identity): Promise<Entry | undefined>;
+/** Where a run keeps its resource's record and lock. `options` are for a store that asks the API server. */
+export interface RecordKeeper {
+  read(resource: Identity, options?: CallOptions): Promise<Entry | undefined>;
   /** Creates the entry, or replaces `previous`. Nothing, when someone else wrote first. */
-  write(previous: Entry | undefined, record: RunRecord, lock?: Lock): Promise<Entry | undefined>;
+  write(
+    previous: Entry | undefined,
+    record: RunRecord,
+    lock?: Lock,
+    options?: CallOptions,
+  ): Promise<Entry | undefined>;
   /** Does nothing when someone else wrote first. */
   remove(entry: Pick<Entry, 'name' | 'version'>): Promise<void>;
+}
+
+export interface RecordStore extends RecordKeeper {
+  nameOf(resource: Identity): string;
   follow(listener: RecordListener, signal: AbortSignal): void;
 }
 
-/** When the lock is free, or 0 if nobody holds it. */
-export function freeAt(entry: { lock?: Lock } | undefined): number {
-  return entry?.lock ? entry.lock.renewedAt + LOCK_MS : 0;
+/** When the lock is free, or 0 if nobody holds it. A renewal that is dated far ahead says nothing. */
+export function freeAt(entry: { lock?: Lock } | undefined, now: number): number {
+  return entry?.lock && !isDatedAhead(entry.lock, now) ? entry.lock.renewedAt + LOCK_MS : 0;
+}
+
+/** The writer's clock is wrong, or someone has edited the Lease. */
+export function isDatedAhead({ renewedAt }: Lock, now: number): boolean {
+  return renewedAt > now + LOCK_MS;
 }

@@ -22,12 +22,54 @@ export function parseExact(text: string): unknown {
     token.startsWith('"') || String(Number(token)) === token ? token : `"${MARK}${token}"`,
   );
   if (marked.length === text.length) return JSON.parse(text);
-  return JSON.parse(marked, (_key, value: unknown) =>
-    typeof value === 'string' && value.startsWith(MARK) ? new ExactNumber(value.slice(MARK.length)) : value,
-  );
+  return unmarked(JSON.parse(marked));
 }
 
+/** A reviver would do, but it recurses, and the API server stores objects that are nested 10,000 deep. */
+function unmarked(root: unknown): unknown {
+  const top: Record<string, unknown> = { root };
+  const pending = [top];
+  for (let holder = pending.pop(); holder; holder = pending.pop()) {
+    for (const [key, value] of Object.entries(holder)) {
+      if (typeof value === 'string' && value.startsWith(MARK))
+        holder[key] = new ExactNumber(value.slice(MARK.length));
+      else if (isContainer(value)) pending.push(value);
+    }
+  }
+  return top.root;
+}
+
+/** A value that is too deep for `JSON.stringify` comes out without indentation. */
 export function stringifyExact(value: unknown, indent?: number): string {
-  const text = JSON.stringify(value, undefined, indent);
+  let text: string;
+  try {
+    text = JSON.stringify(value, undefined, indent);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    text = stringifyDeep(value);
+  }
   return text.includes(MARK) ? text.replace(MARKED, '$1') : text;
+}
+
+function stringifyDeep(root: unknown): string {
+  let text = '';
+  // Strings are punctuation that is ready to be written.
+  const pending: (string | { value: unknown })[] = [{ value: root }];
+  for (let next = pending.pop(); next !== undefined; next = pending.pop()) {
+    if (typeof next === 'string') text += next;
+    else if (!isContainer(next.value)) text += JSON.stringify(next.value ?? null);
+    else {
+      const isList = Array.isArray(next.value);
+      const entries = Object.entries(next.value).filter(([, value]) => isList || value !== undefined);
+      text += isList ? '[' : '{';
+      pending.push(isList ? ']' : '}');
+      for (const [index, [key, value]] of [...entries.entries()].reverse())
+        pending.push({ value }, `${index > 0 ? ',' : ''}${isList ? '' : `${JSON.stringify(key)}:`}`);
+    }
+  }
+  return text;
+}
+
+function isContainer(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !(value instanceof ExactNumber);
 }

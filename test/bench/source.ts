@@ -15,8 +15,8 @@ import {
   type Scope,
   type TestCluster,
 } from '../harness/index.js';
-import { memoryOf } from '../harness/processes.js';
-import { inParallel, seconds, type Row } from './measures.js';
+import { cpuSecondsOf, memoryOf } from '../harness/processes.js';
+import { inParallel, median, seconds, type Row } from './measures.js';
 
 const AT_REST_MS = 40_000;
 const CHILDREN = [
@@ -28,7 +28,13 @@ const CHILDREN = [
 ] as const;
 
 /** Makes resources, children and records as runs would leave them, by the product's own code but without Ansible. */
-async function settle(operator: Operator, revision: string, from: number, to: number) {
+async function settle(
+  operator: Operator,
+  revision: string,
+  from: number,
+  to: number,
+  children: readonly (readonly [string, string])[] = CHILDREN,
+) {
   const { kube, transport } = connect({ kubeconfig: operator.cluster.kubeconfig, env: {} });
   const store = new LeaseStore(kube, operator.namespace, operator.name);
   const judged = {
@@ -47,7 +53,7 @@ async function settle(operator: Operator, revision: string, from: number, to: nu
       resource,
       children: [],
     });
-    for (const [childKind, suffix] of CHILDREN) {
+    for (const [childKind, suffix] of children) {
       const sent = { labels: { app: name }, ownerReferences: [{ apiVersion, kind, name, uid }] };
       const content = childKind === 'ServiceAccount' ? {} : { data: { key: btoa('value'.repeat(40)) } };
       const after = await operator.api.create(
@@ -119,6 +125,46 @@ async function measure(operator: Operator, missing: string) {
   };
 }
 
+async function revisionOf(operator: Operator): Promise<string> {
+  const instance = await operator.start(['serve']);
+  await operator.create('real');
+  await sendEvent(instance.url, eventFor(operator, 'real'));
+  await instance.stop();
+  return (await operator.records())[0]!.record.revision;
+}
+
+/** The CPU time that a source takes to start on three resources, up to its event for a child that went missing. */
+async function startUpCpu(cluster: TestCluster, scope: Scope, childrenEach: number): Promise<number> {
+  const operator = await cluster.operator(scope);
+  const children = Array.from({ length: childrenEach }, (_, index) => ['ConfigMap', `${index}`] as const);
+  await settle(operator, await revisionOf(operator), 0, 3, children);
+  await operator.api.delete('ConfigMap', 'w2-0');
+  const times: number[] = [];
+  for (let turn = 0; turn < 5; turn++) {
+    const before = operator.witness.calls('sink').length;
+    const env = { WATCH_NAMESPACE: operator.namespace };
+    const source = await operator.start(['source', '--sink', `${operator.witness.url}/sink`], { env });
+    await operator.witness.call('sink', before + 1);
+    await sleep(1000);
+    times.push(cpuSecondsOf(source.pid));
+    await source.stop();
+  }
+  return median(times);
+}
+
+export async function manyChildren(cluster: TestCluster, scope: Scope): Promise<Row[]> {
+  const [few, many] = [await startUpCpu(cluster, scope, 90), await startUpCpu(cluster, scope, 900)];
+  const figure = `${few.toFixed(2)} and ${many.toFixed(2)} s: ${(many / few).toFixed(1)} times`;
+  return [
+    {
+      measure: 'source start-up CPU, 90 and 900 children each',
+      figure,
+      target: 'at most 5 times',
+      met: many <= 5 * few,
+    },
+  ];
+}
+
 export async function source(
   cluster: TestCluster & { control: { stopControllers(): Promise<void> } },
   scope: Scope,
@@ -126,12 +172,7 @@ export async function source(
   const operator = await cluster.operator(scope);
   // They would spend minutes on these objects, and change none.
   await cluster.control.stopControllers();
-  const instance = await operator.start(['serve']);
-  await operator.create('real');
-  await sendEvent(instance.url, eventFor(operator, 'real'));
-  await instance.stop();
-  const { revision } = (await operator.records())[0]!.record;
-
+  const revision = await revisionOf(operator);
   await settle(operator, revision, 0, 1000);
   const small = await measure(operator, 'w0');
   await settle(operator, revision, 1000, 10_000);

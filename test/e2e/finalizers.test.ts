@@ -95,3 +95,26 @@ test('a rescued failure in a finalizer lets the resource go; an unrescued one is
   await operator.patch('stuck', { spec: { rescued: true } });
   await eventually(async () => (await operator.api.find(operator, 'stuck')) === null);
 });
+
+test('a resource that is too deep fails with the limit named, holds up no other, and can be deleted', async (t) => {
+  const operator = await cluster.operator(t, {
+    watch: { finalizer: { name: 'example.com/clean', vars: { clean: true } } },
+  });
+  await operator.start();
+  const path = await operator.api.path(operator);
+  for (const depth of [6000, 290]) {
+    const head = { apiVersion: operator.apiVersion, kind: operator.kind, metadata: { name: `deep${depth}` } };
+    const spec = `${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`;
+    await operator.api.text('POST', path, `${JSON.stringify(head).slice(0, -1)},"spec":${spec}}`);
+  }
+  await operator.create('plain');
+  await operator.reaches('plain', 'Successful');
+  for (const name of ['deep6000', 'deep290']) {
+    assert.match(
+      JSON.stringify((await operator.reaches(name, 'Failure')).status),
+      /more than 200 levels deep/,
+    );
+    await operator.delete(name);
+    await eventually(async () => !(await operator.api.find(operator, name)));
+  }
+});

@@ -1,8 +1,11 @@
 // The reconciler in the test's own process, against the real API server, on a paused clock and with any handler.
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import pino from 'pino';
-import { emptyOutcome, type Handler } from '../../functions/reconcile/handler.js';
+import { systemClock, type Clock } from '../../shared/clock.js';
+import { Source } from '../../functions/source/source.js';
+import { emptyOutcome, failedOutcome, type Call, type Handler } from '../../functions/reconcile/handler.js';
 import { RunLogs } from '../../functions/reconcile/logs/run-logs.js';
 import { Reconciler } from '../../functions/reconcile/reconciler.js';
 import { kubeconfigText } from '../../infra/local/kubeconfig.js';
@@ -12,6 +15,8 @@ import { Metrics } from '../../shared/metrics/metrics.js';
 import { Once } from '../../shared/once.js';
 import { LeaseStore } from '../../shared/records/lease-store.js';
 import { loadWatches } from '../../shared/watches/load.js';
+import { Api, type Manifest } from './api.js';
+import { eventually } from './eventually.js';
 import { eventFor } from './events.js';
 import type { Operator, Scope } from './operator.js';
 import { PausedClock } from './paused-clock.js';
@@ -19,19 +24,31 @@ import type { LogLine } from './soloist.js';
 
 const SUCCEEDS: Handler = { handle: () => Promise.resolve(emptyOutcome()) };
 
-export function inProcess(scope: Scope, operator: Operator, handler = SUCCEEDS, clock = new PausedClock()) {
+export function inProcess<C extends Clock = PausedClock>(
+  scope: Scope,
+  operator: Operator,
+  handler = SUCCEEDS,
+  clock = new PausedClock() as Clock as C,
+  {
+    access = operator.cluster.access,
+    revision = 'r1',
+    concurrency = 4,
+    leaseNamespace = operator.namespace,
+    namespaces = [operator.namespace],
+  } = {},
+) {
   const kubeconfig = join(operator.dir, '..', 'in-process.kubeconfig');
-  writeFileSync(kubeconfig, kubeconfigText(operator.cluster.access, operator.namespace));
+  writeFileSync(kubeconfig, kubeconfigText(access, operator.namespace));
   const connection = connect({ kubeconfig, env: {} }, clock);
   scope.after(() => connection.transport.close());
   const { watches } = loadWatches('watches.yaml', { cwd: operator.dir, env: {} });
   const logs: LogLine[] = [];
   const logsDir = join(operator.dir, '..', 'logs');
   const instance = {
-    subjects: watches.map((watch) => ({ watch, periodMs: 0, revision: 'r1', concurrency: 4, verbosity: 0 })),
-    namespaces: [operator.namespace],
+    subjects: watches.map((watch) => ({ watch, periodMs: 0, revision, concurrency, verbosity: 0 })),
+    namespaces,
     connection,
-    store: new LeaseStore(connection.kube, operator.namespace, operator.name),
+    store: new LeaseStore(connection.kube, leaseNamespace, operator.name),
     metrics: new Metrics('0'),
     log: pino({}, { write: (line) => logs.push(JSON.parse(line)) }),
     clock,
@@ -45,4 +62,60 @@ export function inProcess(scope: Scope, operator: Operator, handler = SUCCEEDS, 
   const send = (name: string, rest = {}, id?: string): Promise<any> =>
     reconciler.handle(encodeEvent('test', eventFor(operator, name, rest), id));
   return { instance, reconciler, clock, logs, logsDir, send };
+}
+
+/** Source and function together, as under `soloist run`, on the real clock. `work` stands where the playbook would. */
+export async function operating(
+  scope: Scope,
+  operator: Operator,
+  work: (run: { call: Call; api: Api; name: string; signal: AbortSignal }) => unknown = () => undefined,
+  options: Parameters<typeof inProcess>[4] = {},
+) {
+  const handler: Handler = {
+    async handle(call, signal) {
+      const { server } = JSON.parse(call.cluster.kubeconfig).clusters[0].cluster;
+      const { name, namespace } = call.resource.metadata;
+      const api = new Api({ ...operator.cluster.access, server }, namespace);
+      try {
+        const asked: any = await work({ call, api, name, signal });
+        return { ...emptyOutcome(), requeueAfter: asked?.requeueAfter };
+      } catch (error) {
+        return failedOutcome(String(error));
+      }
+    },
+  };
+  const parts = inProcess({ after: () => undefined }, operator, handler, systemClock, options);
+  const { instance, reconciler, logs } = parts;
+  const source = new Source({
+    ...instance,
+    name: 'test',
+    deliver: (_subject, message) => reconciler.handle(message),
+  });
+  const stop = async () => {
+    source.stop();
+    await reconciler.drain(0);
+    await instance.connection.transport.close();
+  };
+  scope.after(stop);
+  await source.ready;
+  const lines = (msg: string, name?: string) =>
+    logs.filter((line) => line.msg === msg && (!name || line.name === name));
+  const finished = (name?: string) => lines('run finished', name);
+  const runs = (count: number, name?: string) =>
+    eventually(() => finished(name).length >= count && finished(name), { what: `${count} runs` });
+  /** Waits for `count` runs and a quiet second, and gives the cause of every run. */
+  const causes = async (count: number, name?: string) => {
+    await runs(count, name);
+    await sleep(1000);
+    return lines('run started', name).map(({ cause }) => cause);
+  };
+  const logged = (pattern: RegExp) =>
+    eventually(() => logs.find(({ msg }) => pattern.test(msg)) ?? null, { what: String(pattern) });
+  return { ...parts, finished, runs, causes, logged, stop };
+}
+
+/** Creates the object, or patches it if it exists, as Ansible's `k8s` does. */
+export async function ensure(api: Api, object: Manifest): Promise<void> {
+  if (await api.find(object, object.metadata.name!)) await api.patch(object, object.metadata.name!, object);
+  else await api.create(object);
 }

@@ -40,3 +40,11 @@ export function memoryOf(pid: number, field: 'VmHWM' | 'Pss'): number {
 export function isAlive(pid: number): boolean {
   return /^State:\s+[^Z\s]/m.test(readProc(pid, 'status'));
 }
+
+/** User and system time so far, without that of its children. Linux counts it in hundredths of a second. */
+export function cpuSecondsOf(pid: number): number {
+  const fields = readProc(pid, 'stat')
+    .replace(/^.*\) /s, '')
+    .split(' ');
+  return (Number(fields[11]) + Number(fields[12])) / 100;
+}

@@ -30,7 +30,8 @@ export interface Span {
 
 export async function spansOf(operator: Operator): Promise<Span[]> {
   const spans = new Map<string, Span>();
-  for (const { objectRef, requestReceivedTimestamp: at } of await operator.audit()) {
+  for (const { objectRef, requestReceivedTimestamp: at } of await operator.cluster.audit('"name":"run.')) {
+    if (objectRef?.namespace !== operator.namespace) continue;
     const [mark, resource] = /^run\.([^.]+)\.\d+$/.exec(objectRef?.name ?? '') ?? [];
     if (mark) spans.set(mark, { resource: resource!, from: spans.get(mark)?.from ?? at, to: at });
   }

@@ -8,18 +8,25 @@ import { isReserved } from './reserved-variables.js';
 import { snakeCase, snakeCaseKeys } from './snake-case.js';
 
 const MAX_DEPTH = 200;
+/** Well short of the limit, since a finalizer that copies or prints a variable needs room on Python's stack. */
+const KEPT_DEPTH = 50;
 const MAX_FIELDS = 10;
 const MAX_PATH = 200;
 
-/** The extra vars of a run. Throws a `UserError` for a resource nested too deeply to pass on. */
-export function variablesFor(watch: Watch, resource: KubeObject, finalizing: boolean): VariableLayer[] {
+/**
+ * The extra vars of a run. Throws a `UserError` for a resource nested too deeply to pass on. A finalizer gets such a
+ * resource with its deepest parts set to null instead, or the resource could never be deleted.
+ */
+export function variablesFor(watch: Watch, whole: KubeObject, finalizing: boolean): VariableLayer[] {
   const own = { ...watch.vars, ...(finalizing ? watch.finalizer?.vars : {}) };
-  if (isTooDeep(resource)) {
+  const tooDeep = isTooDeep(whole);
+  if (tooDeep && !finalizing) {
     throw new UserError(
       `The resource is nested more than ${MAX_DEPTH} levels deep, too deep for Ansible. Flatten it.`,
       1,
     );
   }
+  const resource = tooDeep ? (shallow(whole) as KubeObject) : whole;
   return [
     { json: stringifyExact(resourceVariables(watch, resource)), trusted: !watch.markUnsafe },
     { json: stringifyExact(own), trusted: true },
@@ -29,6 +36,13 @@ export function variablesFor(watch: Watch, resource: KubeObject, finalizing: boo
 function isTooDeep(value: unknown, level = 0): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return level >= MAX_DEPTH || Object.values(value).some((item) => isTooDeep(item, level + 1));
+}
+
+function shallow(value: unknown, level = 0): unknown {
+  if (!Array.isArray(value) && !isMap(value)) return value;
+  if (level >= KEPT_DEPTH) return null;
+  if (Array.isArray(value)) return value.map((item) => shallow(item, level + 1));
+  return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, shallow(item, level + 1)]));
 }
 
 function resourceVariables(watch: Watch, resource: KubeObject): Record<string, unknown> {

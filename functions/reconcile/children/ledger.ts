@@ -1,16 +1,17 @@
-import { listsKind } from '../../../shared/kube/kinds.js';
-import { LAST_APPLIED, OWNERSHIP, WRITE } from '../../../shared/contract/annotations.js';
 import {
+  differingParts,
   fingerprintOf,
   MARK_KEY_LENGTH,
-  markKey,
-  type Fingerprint,
   type Parts,
 } from '../../../shared/due/fingerprint.js';
+import { listsKind } from '../../../shared/kube/kinds.js';
+import { OWNERSHIP, WRITE } from '../../../shared/contract/annotations.js';
 import type { Child } from '../../../shared/records/record.js';
 import { resourceParts, type Judged } from '../../../shared/due/resource-view.js';
 import type { ApiKind } from '../../../shared/kube/discovery.js';
 import { groupOf, identityOf, type KubeObject, type Metadata } from '../../../shared/kube/objects.js';
+import { advance, advanceChild } from './advance.js';
+import { appliedKeys, keysOf, lastApplied, sentKeys, wantedFields } from './sent.js';
 import type { Address } from '../proxy/address.js';
 import type { Write } from '../proxy/context.js';
 import { bearsOwner, isOfOwnersKind, isOwnerItself, type Owner } from '../proxy/ownership.js';
@@ -28,6 +29,12 @@ export interface Sighting {
 export class Ledger {
   /** The resource's own. */
   parts: Parts;
+  /** The run has changed, created or deleted something. */
+  hasActed = false;
+  /** The run has changed what counts of the resource itself. */
+  editedResource = false;
+  /** The run has deleted the resource, or removed a finalizer from it while it was being deleted. */
+  endedResource = false;
   private readonly tracked = new Map<string, Child>();
   private readonly removed = new Set<string>();
   private readonly read = new Set<string>();
@@ -67,7 +74,12 @@ export class Ledger {
     } else if (!this.removed.has(key)) {
       this.put(
         key,
-        this.entry(address.plural, object, { claimed: false, input: asked, keys: appliedKeys(object) }),
+        this.entry(address.plural, object, {
+          claimed: false,
+          input: asked,
+          keys: appliedKeys(object),
+          sent: [[], lastApplied(object)],
+        }),
       );
     }
   }
@@ -82,7 +94,9 @@ export class Ledger {
       this.tracked.set(key, { apiVersion, kind, plural, namespace, name, mode: 'input', parts: {} });
   }
 
-  wrote({ address, before, after, sent }: Write): void {
+  wrote({ address, before, after, sent, body }: Write): void {
+    const isChange = before?.metadata.resourceVersion !== after.metadata.resourceVersion;
+    this.hasActed ||= isChange;
     const onlyStatus = address.subresource === 'status';
     if (isOwnerItself(this.owner, address)) return this.wroteResource(before, after, onlyStatus);
     const key = slot(address);
@@ -92,9 +106,11 @@ export class Ledger {
       claimed: true,
       input: known?.mode === 'input' || this.read.has(key),
       keys,
+      sent: [known?.fields ?? [], body],
     });
-    if (before?.metadata.resourceVersion !== after.metadata.resourceVersion) this.changed.add(key);
-    if (before && this.removed.has(key)) return;
+    if (isChange) this.changed.add(key);
+    // A run that writes a child which it has deleted wants it back, unless it is only helping the deletion along.
+    if (before && this.removed.has(key) && (onlyStatus || dropsFinalizer(before, after))) return;
     this.removed.delete(key);
     this.put(
       key,
@@ -103,6 +119,8 @@ export class Ledger {
   }
 
   deleted(address: Address): void {
+    this.hasActed = true;
+    this.endedResource ||= isOwnerItself(this.owner, address);
     this.tracked.delete(slot(address));
     this.removed.add(slot(address));
   }
@@ -110,12 +128,15 @@ export class Ledger {
   private wroteResource(before: KubeObject | undefined, after: KubeObject, onlyStatus: boolean): void {
     if (!before || after.metadata.uid !== this.owner.uid) return;
     const moves = (field: string): boolean => !onlyStatus || field === 'status';
+    const old = this.parts;
+    this.endedResource ||= dropsFinalizer(before, after);
     this.parts = advance(
       this.parts,
       resourceParts(before, this.judged),
       resourceParts(after, this.judged),
       moves,
     );
+    this.editedResource ||= differingParts(old, this.parts).length > 0;
   }
 
   private carryForward({ child, live }: Sighting): void {
@@ -123,7 +144,15 @@ export class Ledger {
     if (input && !this.inputKind(child)) return;
     if (live === 'unknown') this.put(slot(child), input || this.watches(child, true) ? child : undefined);
     else if (live !== 'absent')
-      this.put(slot(child), this.entry(child.plural, live, { claimed: !input, input, keys: keysOf(child) }));
+      this.put(
+        slot(child),
+        this.entry(child.plural, live, {
+          claimed: !input,
+          input,
+          keys: keysOf(child),
+          sent: [child.fields ?? []],
+        }),
+      );
     else if (input) this.put(slot(child), { ...child, instance: undefined, parts: {}, status: undefined });
   }
 
@@ -132,11 +161,14 @@ export class Ledger {
     else this.tracked.delete(key);
   }
 
-  /** `claimed`: a run of this resource has written it. `keys`: the labels and annotations that count. */
+  /**
+   * `claimed`: a run of this resource has written it. `keys`: the labels and annotations that count.
+   * `sent`: the fields that earlier writes sent, and the body of this one.
+   */
   private entry(
     plural: string,
     object: KubeObject,
-    how: { claimed: boolean; input: boolean; keys: string[] },
+    how: { claimed: boolean; input: boolean; keys: string[]; sent: [fields: string[], body?: unknown] },
   ): Child | undefined {
     const { watch } = this.judged;
     const identity = identityOf(object);
@@ -145,7 +177,7 @@ export class Ledger {
       this.isChild(object.metadata, how.claimed) &&
       this.watches(identity, this.isReferredTo(object.metadata));
     if (!isChild && !how.input) return undefined;
-    const { instance, parts, status, marks, ended, outsiders } = fingerprintOf(object);
+    const { instance, parts, status, marks, ended, outsiders, fields } = fingerprintOf(object);
     const counted = marks
       .split(' ')
       .filter((mark) => isChild && how.keys.includes(mark.slice(0, MARK_KEY_LENGTH)));
@@ -159,6 +191,7 @@ export class Ledger {
       status: listsKind(watch.soloist.wakeOnStatus, object) ? status : undefined,
       ended: ended || undefined,
       outsiders,
+      fields: isChild && fields ? wantedFields(object, fields, how.sent) : undefined,
     };
   }
 
@@ -205,58 +238,7 @@ function modeOf({ annotations = {} }: Metadata): Child['mode'] {
   return annotations[OWNERSHIP] === 'share' ? 'shared' : undefined;
 }
 
-function advance(known: Parts, before: Parts, after: Parts, moves: (field: string) => boolean): Parts {
-  const next = Object.keys({ ...known, ...after }).map((field) => {
-    const isOwn = moves(field) && known[field] === before[field];
-    return [field, isOwn ? after[field] : known[field]] as const;
-  });
-  return Object.fromEntries(next.filter((entry): entry is [string, string] => entry[1] !== undefined));
-}
-
-function advanceChild(known: Child, before: Fingerprint, fresh: Child, onlyStatus: boolean): Child {
-  if (known.instance !== before.instance) return known;
-  // Another version of the kind has other fields, so its hashes cannot be compared with ours.
-  if (known.apiVersion !== fresh.apiVersion) return fresh;
-  const lost = known.marks?.filter((mark) => !before.marks.includes(mark)) ?? [];
-  const marks = [...new Set([...(fresh.marks ?? []), ...lost])];
-  return {
-    ...fresh,
-    parts: advance(known.parts, before.parts, fresh.parts, () => !onlyStatus),
-    marks: marks.length > 0 ? marks : undefined,
-    status: known.status === before.status ? fresh.status : known.status,
-    ended: known.ended,
-    outsiders: known.outsiders ?? fresh.outsiders,
-  };
-}
-
-function keysOf(child: Child | undefined): string[] {
-  return child?.marks?.map((mark) => mark.slice(0, MARK_KEY_LENGTH)) ?? [];
-}
-
-function sentKeys(uid: string, sent: Partial<Metadata>): string[] {
-  return (['labels', 'annotations'] as const).flatMap((type) =>
-    Object.keys(sent[type] ?? {})
-      .filter((key) => !isControllers(key))
-      .map((key) => markKey(uid, type, key)),
-  );
-}
-
-/** A playbook that reads an object and sends it back sends these too. */
-function isControllers(key: string): boolean {
-  return (
-    key === LAST_APPLIED ||
-    /^(?:deployment|pv|volume|volume\.beta)\.kubernetes\.io\/|^deprecated\.daemonset\./.test(key)
-  );
-}
-
-/** A client-side apply that changes nothing sends nothing, but the object says what it sent before. */
-function appliedKeys({ metadata }: KubeObject): string[] {
-  try {
-    return sentKeys(
-      metadata.uid,
-      (JSON.parse(metadata.annotations?.[LAST_APPLIED] ?? '{}') as KubeObject).metadata,
-    );
-  } catch {
-    return [];
-  }
+function dropsFinalizer(before: KubeObject, after: KubeObject): boolean {
+  const count = ({ metadata }: KubeObject): number => metadata.finalizers?.length ?? 0;
+  return before.metadata.deletionTimestamp !== undefined && count(after) < count(before);
 }

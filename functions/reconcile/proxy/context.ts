@@ -11,6 +11,8 @@ export interface Write {
   after: KubeObject;
   /** The metadata that the run sent. */
   sent: Partial<Metadata>;
+  /** All that it sent, where that could be parsed. */
+  body?: unknown;
 }
 
 /** Told of what passes, before the run gets the answer. */

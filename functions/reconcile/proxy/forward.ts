@@ -7,7 +7,7 @@ import { isReview, isWatch, parseAddress, queryOf, type Address } from './addres
 import type { Context } from './context.js';
 import { endToEnd } from './headers.js';
 import { LiveObject } from './live-object.js';
-import { wouldJoin } from './ownership.js';
+import { bearsOwner, wouldJoin } from './ownership.js';
 import {
   asObject,
   isOk,
@@ -81,14 +81,16 @@ async function read(context: Context, request: Request, address: Address): Promi
   if (!object) return reply;
   context.observer.passed(object);
   context.observer.shown(address, object);
-  return context.stampsOwner && wouldJoin(context.owner, object.metadata)
-    ? (invitingWrite(object) ?? reply)
-    : reply;
+  const mustWrite =
+    wouldJoin(context.owner, object.metadata) ||
+    (object.metadata.deletionTimestamp && bearsOwner(context.owner, object.metadata));
+  return context.stampsOwner && mustWrite ? (invitingWrite(object) ?? reply) : reply;
 }
 
 /**
  * A client-side apply that finds nothing to change sends no write, and so would never become an owner of an object
- * to share or adopt. A space after the last applied configuration changes no meaning, and makes it write.
+ * to share or adopt, nor show that it wants back a child that is being deleted.
+ * A space after the last applied configuration changes no meaning, and makes it write.
  */
 function invitingWrite({ metadata, ...object }: KubeObject): Reply | undefined {
   const applied = metadata.annotations?.[LAST_APPLIED];

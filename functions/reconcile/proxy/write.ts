@@ -145,6 +145,7 @@ export class ObjectWrite {
       before: created ? undefined : before,
       after: result,
       sent: this.body.metadata,
+      body: this.body.value,
     });
     return mended ? { ...mended, status: after ? reply.status : mended.status } : reply;
   }

@@ -1,3 +1,4 @@
+import { RUNNING_MESSAGES } from '../../../shared/due/bookkeeping.js';
 import type { RunOutcome } from '../handler.js';
 
 export interface Condition {
@@ -37,7 +38,7 @@ export function nextConditions(
 }
 
 function running(conditions: Condition[], { sameGeneration }: Phase & { phase: 'running' }): Condition[] {
-  const state = { reason: 'Running', message: 'Running reconciliation' };
+  const state = { reason: 'Running', message: RUNNING_MESSAGES.running };
   const outdated = !sameGeneration && conditions.some((condition) => condition?.type === 'Successful');
   return [
     { type: 'Running', status: 'True', ...state },
@@ -53,14 +54,14 @@ function concluded({ stats, failure }: Phase & { phase: 'concluded' }, now: Date
         type: 'Running',
         status: 'True',
         reason: 'Successful',
-        message: 'Awaiting next reconciliation',
+        message: RUNNING_MESSAGES.succeeded,
         ansibleResult,
       },
       { type: 'Successful', status: 'True', reason: 'Successful', message: 'Last reconciliation succeeded' },
       { type: 'Failure', status: 'False', reason: 'Successful', message: '' },
     ];
   }
-  const failed = { status: 'False', reason: 'Failed', message: 'Last reconciliation failed' };
+  const failed = { status: 'False', reason: 'Failed', message: RUNNING_MESSAGES.failed };
   return [
     { type: 'Running', ...failed },
     { type: 'Successful', ...failed },

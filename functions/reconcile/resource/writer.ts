@@ -14,7 +14,7 @@ export class ResourceWriter {
   private readonly path: string;
 
   constructor(
-    private readonly kube: Kube,
+    readonly kube: Kube,
     private readonly kind: ApiKind,
     resource: KubeObject,
   ) {

@@ -1,10 +1,10 @@
-// The end of a run: conditions, finalizer, record and lock, in that order.
+// The end of a run: finalizer, conditions, record and lock, in that order.
+import { ApiError } from '../../../shared/kube/client.js';
+import { keptOn } from '../../../shared/due/resource-view.js';
 import type { Clock } from '../../../shared/clock.js';
-import { FIGHT_ROUNDS } from '../../../shared/due/due.js';
-import { describe, keyOf } from '../../../shared/kube/objects.js';
 import type { RunRecord } from '../../../shared/records/record.js';
 import { parseDuration } from '../../../shared/watches/duration.js';
-import { nextFight } from '../children/fights.js';
+import { nextFight, nextLoop, repeatWarning } from '../children/fights.js';
 import type { RunOutcome } from '../handler.js';
 import { isGone, withoutFinalizer } from '../resource/finalizer.js';
 import { concluded } from './next-record.js';
@@ -12,41 +12,69 @@ import type { Running } from './start.js';
 import { setConditions } from './status.js';
 import { ownerOf } from './through-proxy.js';
 
-/** The one exit of every run that reached an outcome. */
-export async function conclude(run: Running, outcome: RunOutcome, clock: Clock): Promise<void> {
+/** The one exit of every run that reached an outcome. Returns the outcome, which a refused write turns into a failure. */
+export async function conclude(run: Running, reached: RunOutcome, clock: Clock): Promise<RunOutcome> {
   const { survey, lock, writer, ledger, cause, changed, startedAt } = run;
-  const { finalizer, soloist } = survey.subject.watch;
-  await writer.refresh();
-  await setConditions(run, { phase: 'concluded', stats: outcome.stats, failure: outcome.failure?.message });
-  if (run.finalizing && !outcome.failure && finalizer)
-    await writer.update((latest) => withoutFinalizer(latest, finalizer.name));
-  if (isGone(writer.latest)) return lock.removeRecord();
+  const requeueMs = parseDuration(reached.requeueAfter ?? '');
+  const { outcome, isRefused } = await closingWrites(run, reached, Boolean(requeueMs));
+  if (!writer.latest || isGone(writer.latest)) return lock.removeRecord().then(() => outcome);
 
   const children = ledger.children(!outcome.failure);
-  const repaired = cause?.type === 'child' && ledger.hasChanged(cause.child);
+  const round = { owner: ownerOf(survey), cause, changed, startedAt, ledger };
   const record = concluded(lock.record, {
     now: clock.now(),
     eventKey: run.eventKey,
     parts: ledger.parts,
     children,
     failure: outcome.failure,
-    requeueMs: parseDuration(outcome.requeueAfter ?? ''),
-    maxRetries: soloist.maxRetries,
-    contest: nextFight(lock.record, { owner: ownerOf(survey), cause, changed, startedAt, repaired }),
+    requeueMs,
+    // `maxRetries` is for a playbook that fails. What the cluster refused is tried until it passes.
+    maxRetries: isRefused || run.isRefused ? undefined : survey.subject.watch.soloist.maxRetries,
+    kept: keptOn(writer.latest, survey.judged),
+    contest: nextFight(lock.record, round),
+    loop: nextLoop(lock.record, round),
     jitter: Math.random(),
   });
   await lock.release(record);
   announce(run, outcome, record);
+  warnOfRepeats(run, record);
   if (record.children.length < children.length) {
     run.events.warnOnce(
       'ChildrenUntracked',
       'The run record is full, so changes to some children cause no run. Set a reconcilePeriod to repair them.',
     );
   }
+  return outcome;
+}
+
+/** Removes the finalizer if its work is done, and sets the conditions. */
+async function closingWrites(
+  run: Running,
+  reached: RunOutcome,
+  isPending: boolean,
+): Promise<{ outcome: RunOutcome; isRefused: boolean }> {
+  const { survey, writer } = run;
+  const { finalizer } = survey.subject.watch;
+  let outcome = reached;
+  const attempt = (what: string, write: () => Promise<void>): Promise<void> =>
+    write().catch((error: unknown) => {
+      if (!(error instanceof ApiError)) throw error;
+      outcome = { ...outcome, failure: outcome.failure ?? { message: `${what}: ${error.message}` } };
+    });
+  await attempt('The resource cannot be read', () => writer.refresh());
+  if (run.finalizing && finalizer && !outcome.failure && !isPending)
+    await attempt('The finalizer cannot be removed', () =>
+      writer.update((latest) => withoutFinalizer(latest, finalizer.name)),
+    );
+  if (!isGone(writer.latest))
+    await attempt('The conditions cannot be written', () =>
+      setConditions(run, { phase: 'concluded', stats: outcome.stats, failure: outcome.failure?.message }),
+    );
+  return { outcome, isRefused: outcome.failure !== reached.failure };
 }
 
 /** Retries that fail at the same task are one Event. */
-function announce({ id, events, log }: Running, { failure }: RunOutcome, record: RunRecord): void {
+function announce({ id, events }: Running, { failure }: RunOutcome, record: RunRecord): void {
   const previous = record.runs
     .slice(0, -1)
     .findLast(({ outcome }) => outcome === 'succeeded' || outcome === 'failed');
@@ -54,14 +82,11 @@ function announce({ id, events, log }: Running, { failure }: RunOutcome, record:
   if (failure && (record.failures === 1 || previous?.failedTask !== failure.task))
     events.post('Warning', 'RunFailed', failure.message, id);
   if (!failure && hadFailed) events.post('Normal', 'Recovered', 'The run succeeded, after a failure.', id);
+}
 
-  const { contest } = record;
-  const child =
-    contest?.rounds === FIGHT_ROUNDS && record.children.find((one) => keyOf(one) === contest.child);
-  if (!contest || !child) return;
-  const message =
-    `${contest.rival} and the playbook of ${describe(record.resource)} keep undoing each other on ${describe(child)}, so its repairs are slowed down. ` +
-    'Stop one of them, or annotate the child soloist.dev/write: once.';
-  log.warn({ reason: 'WritersConflict' }, message);
-  events.post('Warning', 'WritersConflict', message, contest.child + contest.rival);
+function warnOfRepeats({ events, log }: Running, record: RunRecord): void {
+  const warning = repeatWarning(record);
+  if (!warning) return;
+  log.warn({ reason: warning.reason }, warning.message);
+  events.post('Warning', warning.reason, warning.message, warning.message);
 }

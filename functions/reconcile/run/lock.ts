@@ -1,13 +1,18 @@
+import { isDeepStrictEqual } from 'node:util';
+import { ApiError } from '../../../shared/kube/client.js';
 import type { Clock, Timer } from '../../../shared/clock.js';
 import type { RunRecord } from '../../../shared/records/record.js';
 import { UserError } from '../../../shared/errors.js';
 import type { Transport } from '../../../shared/kube/transport.js';
-import type { Entry, RecordStore } from '../../../shared/records/store.js';
+import { freeAt, isDatedAhead, type Entry, type RecordKeeper } from '../../../shared/records/store.js';
 
 const RENEW_MS = 4000;
 const RETRY_MS = 1000;
 /** Five seconds short of the time at which another instance may take the lock. */
 const VALID_MS = 15_000;
+
+/** Short enough that a renewal which gets no answer can be sent again while the lock is still valid. */
+const IN_TIME = { silenceMs: 5000 };
 
 export class LockLost extends UserError {
   constructor() {
@@ -16,6 +21,32 @@ export class LockLost extends UserError {
       1,
     );
   }
+}
+
+/** The API server will not store a resource's record, so the resource cannot be run. */
+export class RecordRefused extends UserError {
+  constructor(readonly refusal: ApiError) {
+    super(
+      `It cannot be run, since the Lease that holds its run record is refused: ${refusal.message.replace(/\.$/, '')}. ` +
+        'The operator needs one Lease for each resource: check its rights, and the quotas and admission rules of its namespace.',
+      1,
+    );
+  }
+}
+
+/**
+ * Whether a run may be under way. A lock that is dated far ahead would never run out. If its record shows an unfinished
+ * run, it is dated now: a holder that is alive renews it again, and otherwise it runs out as usual.
+ */
+export async function isLocked(
+  { store, clock }: { store: RecordKeeper; clock: Clock },
+  entry: Entry | undefined,
+): Promise<boolean> {
+  const now = clock.now();
+  if (!entry?.lock || !isDatedAhead(entry.lock, now) || !entry.record?.unfinished)
+    return freeAt(entry, now) > now;
+  await store.write(entry, entry.record, { ...entry.lock, renewedAt: now });
+  return true;
 }
 
 /** A resource's lock, renewed until it is released or lost. */
@@ -30,7 +61,7 @@ export class HeldLock {
   private ended = false;
 
   private constructor(
-    private readonly store: RecordStore,
+    private readonly store: RecordKeeper,
     private readonly clock: Clock,
     private readonly holder: string,
     private entry: Entry,
@@ -39,14 +70,20 @@ export class HeldLock {
 
   /** Nothing, when someone wrote the entry after `previous` was read. */
   static async take(
-    { store, clock }: { store: RecordStore; clock: Clock },
+    { store, clock }: { store: RecordKeeper; clock: Clock },
     previous: Entry | undefined,
     record: RunRecord,
     holder: string,
   ): Promise<HeldLock | undefined> {
     const sent = reading(clock);
-    const entry = await store.write(previous, record, { holder, renewedAt: sent.wall });
-    if (!entry) return undefined;
+    const written = await store
+      .write(previous, record, { holder, renewedAt: sent.wall }, IN_TIME)
+      .catch((error: unknown) => {
+        throw error instanceof ApiError && error.status !== 401 ? new RecordRefused(error) : error;
+      });
+    // The write may have been sent twice, and then its second copy lost to its first.
+    const entry = written ?? (await store.read(record.resource, IN_TIME));
+    if (entry?.lock?.holder !== holder) return undefined;
     const lock = new HeldLock(store, clock, holder, entry, record);
     lock.renewed(sent);
     return lock;
@@ -93,12 +130,15 @@ export class HeldLock {
   private async write(record: RunRecord, keep: boolean): Promise<void> {
     const sent = reading(this.clock);
     const lock = keep ? { holder: this.holder, renewedAt: sent.wall } : undefined;
-    let entry = await this.store.write(this.entry, record, lock);
+    let entry = await this.store.write(this.entry, record, lock, { ...IN_TIME, insists: !keep });
     if (!entry) {
       // An earlier write of ours may have arrived though its answer did not.
-      const current = await this.store.read(record.resource);
+      const current = await this.store.read(record.resource, IN_TIME);
       this.check();
-      if (current?.lock?.holder === this.holder) entry = await this.store.write(current, record, lock);
+      if (current?.lock?.holder === this.holder)
+        entry = await this.store.write(current, record, lock, IN_TIME);
+      else if (!keep && isDeepStrictEqual(current?.record?.runs, JSON.parse(JSON.stringify(record.runs))))
+        entry = current;
     }
     if (!entry) {
       this.lose();

@@ -15,6 +15,7 @@ export interface Start {
   resource: Identity;
   view: ResourceView;
   revision: string;
+  inputKinds?: string;
   run: Run;
   /** The resource itself changed, so earlier failures say nothing about this run. */
   isChange: boolean;
@@ -28,7 +29,9 @@ export interface End {
   failure?: { task?: string };
   requeueMs?: number;
   maxRetries?: number;
+  kept?: string[];
   contest?: RunRecord['contest'];
+  loop?: RunRecord['loop'];
   /** From 0 to 1. */
   jitter: number;
 }
@@ -36,10 +39,10 @@ export interface End {
 /** Of a record that belonged to a namesake, only the children carry over: some may outlive it. */
 export function started(
   previous: RunRecord | undefined,
-  { resource, view, revision, run, isChange }: Start,
+  { resource, view, revision, inputKinds, run, isChange }: Start,
 ): RunRecord {
   const own: Partial<RunRecord> = previous?.uid === view.uid ? previous : {};
-  const { interruptions, failures = 0, concludedAt, contest, events = [], runs = [] } = own;
+  const { interruptions, failures = 0, concludedAt, contest, loop, events = [], runs = [] } = own;
   return {
     version: RECORD_VERSION,
     resource,
@@ -47,12 +50,14 @@ export function started(
     parts: view.parts,
     runNow: view.runNow,
     finalizing: view.deleting || undefined,
+    inputKinds,
     revision,
     unfinished: true,
     interruptions,
     failures: isChange ? 0 : failures,
     concludedAt,
     contest,
+    loop,
     events,
     runs: [...runs, run].slice(-RUNS_KEPT),
     children: previous?.children ?? [],
@@ -72,7 +77,9 @@ export function concluded(record: RunRecord, end: End): RunRecord {
     failures,
     concludedAt: end.now,
     next: nextTimer(failures, end),
+    kept: end.kept,
     contest: end.contest,
+    loop: end.loop,
     events: [...record.events, end.eventKey].slice(-EVENTS_KEPT),
     children: fitting(end.children),
   };

@@ -2,12 +2,14 @@
 import { randomBytes } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
+import { followVersion } from '../children/owner-version.js';
+import type { RecordKeeper } from '../../../shared/records/store.js';
 import { annotationMistake } from '../../../shared/contract/annotations.js';
 import type { ReconcileEvent } from '../../../shared/contract/event.js';
 import { describeCause } from '../../../shared/due/cause.js';
 import type { Cause } from '../../../shared/due/due.js';
-import { differingParts } from '../../../shared/due/fingerprint.js';
-import { hasStatus, Kube } from '../../../shared/kube/client.js';
+import { changedFields } from '../../../shared/due/resource-view.js';
+import { ApiError, Kube } from '../../../shared/kube/client.js';
 import { identityOf, type KubeObject } from '../../../shared/kube/objects.js';
 import { Ledger } from '../children/ledger.js';
 import { eventKey, type Decision } from '../decide.js';
@@ -27,6 +29,7 @@ export interface Order {
   event: ReconcileEvent;
   survey: Survey;
   decision: Extract<Decision, { action: 'reconcile' | 'finalize' }>;
+  store: RecordKeeper;
 }
 
 /** A run, from the moment that it holds its lock. */
@@ -40,6 +43,8 @@ export interface Running {
   /** The object whose change caused the run, as the survey found it. */
   changed: KubeObject | undefined;
   finalizing: boolean;
+  /** The cluster refused one of the opening writes, so the handler was not called. */
+  isRefused?: boolean;
   eventKey: string;
   lock: HeldLock;
   writer: ResourceWriter;
@@ -51,7 +56,7 @@ export interface Running {
 /** Nothing, when another instance was first. */
 export async function takeLock(instance: Instance, order: Order): Promise<Running | undefined> {
   const { clock, connection } = instance;
-  const { event, survey, decision } = order;
+  const { event, survey, decision, store } = order;
   const { subject, resource, entry, live, kind } = survey;
   const { cause } = decision;
   const id = randomBytes(8).toString('hex');
@@ -63,11 +68,12 @@ export async function takeLock(instance: Instance, order: Order): Promise<Runnin
     resource: identity,
     view: live.resource,
     revision: subject.revision,
+    inputKinds: subject.watch.soloist.wakeOnRead.length > 0 ? live.inputKinds : undefined,
     run: { id, startedAt, cause: causeText },
     isChange: ['new', 'changed', 'deletion', 'run-now', 'revision'].includes(cause?.type ?? ''),
   });
   // The entry was read before the resource and its children, so this swap also proves that no run came in between.
-  const lock = await HeldLock.take(instance, entry, record, `${hostname()}/${id}`);
+  const lock = await HeldLock.take({ store, clock }, entry, record, `${hostname()}/${id}`);
   if (!lock) return undefined;
   const log = instance.log.child({
     run: id,
@@ -86,7 +92,11 @@ export async function takeLock(instance: Instance, order: Order): Promise<Runnin
     eventKey: eventKey(event),
     lock,
     log,
-    writer: new ResourceWriter(new Kube(fenced(connection.transport, lock).send, clock), kind, resource),
+    writer: new ResourceWriter(
+      new Kube(fenced(connection.transport, lock).send, clock, { insists: true }),
+      kind,
+      resource,
+    ),
     ledger: new Ledger(ownerOf(survey), survey.judged, survey.inputKinds, survey),
     events: new KubernetesEvents({ kube: connection.kube, once: instance.once, log }, resource),
   };
@@ -97,16 +107,20 @@ export async function prepare(running: Running): Promise<RunOutcome | undefined>
   const { survey, writer, finalizing } = running;
   const { resource, subject, kind } = survey;
   const { finalizer } = subject.watch;
+  let what = 'The finalizer cannot be added';
   try {
     if (finalizer && !finalizing) await writer.update((latest) => withFinalizer(latest, finalizer.name));
+    what = 'The conditions cannot be written';
+    await setConditions(running, { phase: 'running', sameGeneration: isSameGeneration(survey) });
   } catch (error) {
-    if (!hasStatus(error, 400, 403, 422)) throw error;
-    return failedOutcome(
-      `The finalizer cannot be added: ${error.message}. The operator needs the right to update ${kind.plural}.`,
-    );
+    if (!(error instanceof ApiError)) throw error;
+    running.isRefused = true;
+    const remedy =
+      error.status === 403 ? `The operator needs the right to update ${kind.plural}.` : 'It is tried again.';
+    return failedOutcome(`${what}: ${error.message}. ${remedy}`);
   }
-  await setConditions(running, { phase: 'running', sameGeneration: isSameGeneration(survey) });
   if (!writer.latest || (finalizer && isPastCleanUp(writer.latest, finalizer.name))) return emptyOutcome();
+  await followVersion(writer.kube, ownerOf(survey), survey.children, running.events);
   const mistake = finalizing ? undefined : annotationMistake(resource);
   return mistake === undefined ? undefined : failedOutcome(mistake);
 }
@@ -119,7 +133,7 @@ function isSameGeneration({ resource, entry, live }: Survey): boolean {
   if (observed !== undefined) return observed === resource.metadata.generation;
   // The CRD's schema prunes observedGeneration, so the record has to tell.
   const record = entry?.record;
-  return record?.uid === live.resource.uid && differingParts(record.parts, live.resource.parts).length === 0;
+  return record?.uid === live.resource.uid && changedFields(record.parts, live.resource).length === 0;
 }
 
 function changedObject({ resource, children }: Survey, cause: Cause | undefined): KubeObject | undefined {

@@ -28,6 +28,12 @@ export async function run(
   try {
     let result = (await prepare(running)) ?? (await supervise(instance, running, shutdown));
     lock.check();
+    if (result === 'gone') {
+      await lock.removeRecord();
+      await instance.runLogs.remove(identityOf(order.survey.resource));
+      report(instance, running, 'interrupted', { error: 'The resource was deleted during the run.' });
+      return { status: 204, outcome: 'gone' };
+    }
     if (result.failure && shutdown.aborted) {
       if (!lock.record.interruptions) {
         await lock.release(interrupted(lock.record, clock.now(), ledger.children(false)));
@@ -39,7 +45,7 @@ export async function run(
       }
       result = { ...result, failure: { message: CUT_SHORT_TWICE } };
     }
-    await conclude(running, result, clock);
+    result = await conclude(running, result, clock);
     const outcome = result.failure ? 'failed' : 'succeeded';
     report(instance, running, outcome, {
       error: result.failure?.message,

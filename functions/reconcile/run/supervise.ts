@@ -1,5 +1,7 @@
 // The middle of a run: the handler works, and its output is kept, until it ends or is ended.
 import { readFile } from 'node:fs/promises';
+import { readWatched } from '../../../shared/kube/read.js';
+import { repeat } from '../../../shared/clock.js';
 import { countIn, MAX_LOGS } from '../../../shared/contract/annotations.js';
 import { identityOf, type KubeObject } from '../../../shared/kube/objects.js';
 import { formatDuration } from '../../../shared/watches/duration.js';
@@ -10,12 +12,15 @@ import { fenced } from './lock.js';
 import type { Running } from './start.js';
 import { callThroughProxy } from './through-proxy.js';
 
-/** A time-out, a lost lock or a shutdown ends the handler's work. */
+/** How often a long run looks whether its resource is still there. */
+const LOOK_MS = 3000;
+
+/** A time-out, a lost lock, a shutdown or the end of the resource ends the handler's work. */
 export async function supervise(
   instance: Instance,
   running: Running,
   shutdown: AbortSignal,
-): Promise<RunOutcome> {
+): Promise<RunOutcome | 'gone'> {
   const { clock } = instance;
   const { id, survey, finalizing, ledger, lock, events, log } = running;
   const { subject, resource, kind } = survey;
@@ -33,6 +38,11 @@ export async function supervise(
   }
   const { timeoutMs } = subject.watch.soloist;
   const timer = timeoutMs ? clock.after(timeoutMs, () => abort.abort('timeout')) : undefined;
+  void repeat(clock, LOOK_MS, abort.signal, async () => {
+    const live = await readWatched(instance.connection.kube, kind, resource.metadata).catch(() => resource);
+    // A playbook that has deleted its own resource may have more to do.
+    if (live?.metadata.uid !== resource.metadata.uid && !ledger.endedResource) abort.abort('gone');
+  });
   try {
     const outcome = await callThroughProxy(
       instance.handler,
@@ -52,6 +62,7 @@ export async function supervise(
       },
       abort.signal,
     );
+    if (outcome.failure && abort.signal.reason === 'gone') return 'gone';
     if (!outcome.failure || abort.signal.reason !== 'timeout') return outcome;
     const where = outcome.failure.task ? ` in task "${outcome.failure.task}"` : '';
     const message = `The run timed out after ${formatDuration(timeoutMs ?? 0)}${where}. Raise soloist.timeout in its watch if it needs longer.`;

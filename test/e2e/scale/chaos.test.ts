@@ -1,22 +1,32 @@
-// SOLOIST_CHAOS_STEPS and SOLOIST_CHAOS_SEED make it longer, or different. The seed fixes what is done, not how it interleaves.
+// Two sources and three functions keep 200 resources right while everything around them fails in turn.
+// SOLOIST_CHAOS_STEPS and SOLOIST_CHAOS_RUNS make it longer. SOLOIST_CHAOS_SEED fixes what is done, not how it interleaves.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   conditionOf,
+  createAccount,
   eventually,
+  EVERYTHING,
   ownCluster,
+  ownersOf,
   playbook,
+  type Obj,
   type Operator,
   type Soloist,
 } from '../../harness/index.js';
+import { lineTo } from '../../harness/line.js';
 import { descendantsOf, processesOf } from '../../harness/processes.js';
 import { pick, seeded, startRelay } from '../../harness/relay.js';
 import { assertNoOverlap, spansOf, WITNESSED_TASKS } from '../../harness/run-witness.js';
 
 const SEED = Number(process.env.SOLOIST_CHAOS_SEED ?? 7);
-const STEPS = Number(process.env.SOLOIST_CHAOS_STEPS ?? 120);
-const NAMES = Array.from({ length: 12 }, (_, index) => `r${index}`);
+const STEPS = Number(process.env.SOLOIST_CHAOS_STEPS ?? 150);
+const RUNS = Number(process.env.SOLOIST_CHAOS_RUNS ?? 0);
+const STEPS_PER_FAULT = RUNS > 0 ? 250 : 14;
+const NAMES = Array.from({ length: 200 }, (_, index) => `r${index}`);
+/** Half of the steps go to these, so that changes also meet runs, and deletions namesakes. */
+const BUSY = NAMES.slice(0, 12);
 
 const FINALIZER = playbook(`
   - k8s:
@@ -29,7 +39,7 @@ const FINALIZER = playbook(`
           annotations: {soloist.dev/ownership: keep}
 `);
 
-test(`resources converge through ${STEPS} steps of chaos, seed ${SEED}`, async (t) => {
+test(`resources converge through chaos, seed ${SEED}`, async (t) => {
   const cluster = await ownCluster(t);
   const operator = await cluster.operator(t, {
     tasks: WITNESSED_TASKS,
@@ -40,11 +50,34 @@ test(`resources converge through ${STEPS} steps of chaos, seed ${SEED}`, async (
     files: { 'finalizer.yml': FINALIZER },
   });
   const random = seeded(SEED);
+  let throttling = false;
+  const account = await createAccount(operator.api, 'chaos', { clusterRules: [EVERYTHING] });
+  const access = await lineTo(
+    t,
+    account,
+    () => throttling && { status: 429, headers: { 'retry-after': '1' } },
+  );
+  const everStarted: Soloist[] = [];
   // As a kubelet would: a process that starts while the API server is away is started again.
-  const start = (args: string[]) => eventually(() => operator.start(args));
-  const functions = await Promise.all([1, 2, 3].map(() => start(['serve'])));
+  const start = async (...args: string[]) => {
+    const options = { access, env: { ANSIBLE_GATHERING: 'explicit' } };
+    everStarted.push(
+      await eventually(() => operator.start([...args, '--ansible-log-events=nothing'], options)),
+    );
+    return everStarted.at(-1)!;
+  };
+  const runs = () => everStarted.reduce((sum, soloist) => sum + soloist.finished().length, 0);
+  const functions = await Promise.all([1, 2, 3].map(() => start('serve')));
   const relay = await startRelay(t, SEED, () => functions.map(({ url }) => url));
-  let source = await start(['source', '--sink', relay.url]);
+  const startSource = () => start('source', '--leader-elect', '--sink', relay.url);
+  const sources = [await startSource(), await startSource()];
+  const leader = () =>
+    Math.max(
+      0,
+      sources.findIndex(
+        ({ logs }) => logs.findLast(({ msg }) => /leader(ship)?$/.test(msg))?.msg === 'became leader',
+      ),
+    );
   const guarded = new Set<string>();
   const recovering: Promise<unknown>[] = [];
 
@@ -57,40 +90,69 @@ test(`resources converge through ${STEPS} steps of chaos, seed ${SEED}`, async (
     async () => {
       const index = Math.floor(random() * functions.length);
       await functions[index]!.stop('SIGKILL');
-      functions[index] = await start(['serve']);
+      functions[index] = await start('serve');
     },
     () => killAnsible(functions, random),
     async () => {
-      await source.stop('SIGKILL');
-      source = await start(['source', '--sink', relay.url]);
+      const index = leader();
+      await sources[index]!.stop('SIGKILL');
+      sources[index] = await startSource();
     },
     async () => {
       await cluster.control.killApiServer();
       await cluster.control.restartApiServer();
     },
-    () => frozenFor(4000, source),
+    async () => {
+      throttling = true;
+      await sleep(3000);
+      throttling = false;
+    },
+    () => frozenFor(4000, sources[leader()]!),
     async () => {
       cluster.control.freezeApiServer();
       await sleep(3000);
       cluster.control.thawApiServer();
     },
     () => killAnsible(functions, random),
+    () => frozenFor(20_000, sources[leader()]!),
   ];
 
-  for (let step = 1; step <= STEPS; step++) {
-    const [name, action] = [pick(random, NAMES), random()];
+  for (const name of NAMES) await operator.create(name, { value: 'first' });
+  let [step, faulted, done] = [0, 0, 0];
+  while (step++ < STEPS || done < RUNS) {
+    const [name, action] = [pick(random, random() < (RUNS > 0 ? 0.1 : 0.5) ? BUSY : NAMES), random()];
     await eventually(() => useResource(operator, name, action, `v${step}`, guarded));
     await sleep(150 * random());
-    if (step % 14 === 0) await faults[(step / 14 - 1) % faults.length]!();
+    if (step % STEPS_PER_FAULT > 0) continue;
+    await faults[faulted++ % faults.length]!();
+    assertOwnedByNamesakes(await eventually(() => operator.api.list('ConfigMap')));
+    done = runs();
+    if (RUNS > 0) console.log(`${step} steps, ${faulted} faults, ${done} runs`);
   }
   await Promise.all(recovering);
   // Kubernetes' garbage collector misses an owner that a namesake replaced while its watch was broken, until it restarts.
   await cluster.control.restartControllers();
 
-  await eventually(() => assertConverged(operator, guarded), { timeoutMs: 240_000 });
+  await eventually(() => assertConverged(operator, guarded), { timeoutMs: 600_000 });
   assert.ok(guarded.size > 0);
-  assertNoOverlap(await spansOf(operator));
-  await Promise.all([source, ...functions].map((soloist) => soloist.stop()));
+  const atRest = runs();
+  await sleep(8000);
+  assert.equal(runs(), atRest, 'nothing runs once all is right');
+  // A step can cost two runs, as when a new resource's child is collected with its namesake. A fault costs the runs in hand.
+  assert.ok(atRest <= NAMES.length + 2 * step + 12 * faulted, `${atRest} runs for ${step} steps`);
+  const spans = await spansOf(operator);
+  assert.ok(spans.length >= NAMES.length);
+  assertNoOverlap(spans);
+  t.diagnostic(
+    JSON.stringify({
+      steps: step - 1,
+      faults: faulted,
+      runs: atRest,
+      judged: spans.length,
+      events: relay.counts,
+    }),
+  );
+  await Promise.all([...sources, ...functions].map((soloist) => soloist.stop()));
   await eventually(() => assert.deepEqual(processesOf(operator), []));
 });
 
@@ -125,6 +187,11 @@ function killAnsible(functions: Soloist[], random: () => number) {
       // It ended by itself.
     }
   }
+}
+
+function assertOwnedByNamesakes(configMaps: Obj[]) {
+  for (const configMap of configMaps.filter(({ metadata }) => NAMES.includes(metadata.name)))
+    assert.deepEqual(ownersOf(configMap), [`Widget/${configMap.metadata.name}`]);
 }
 
 async function assertConverged(operator: Operator, guarded: Set<string>) {

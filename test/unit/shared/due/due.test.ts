@@ -2,6 +2,8 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { fingerprintOf } from '../../../../shared/due/fingerprint.js';
+import { nextConditions, type Phase } from '../../../../functions/reconcile/resource/conditions.js';
 import { concluded, retryDelayMs, started } from '../../../../functions/reconcile/run/next-record.js';
 import { Ledger } from '../../../../functions/reconcile/children/ledger.js';
 import { describeCause } from '../../../../shared/due/cause.js';
@@ -267,6 +269,62 @@ const TABLE: [string, Record<string, any>, Record<string, any>, string | undefin
     'ConfigMap settings: created',
   ],
 ];
+const node = (beat: string, ready = 'True', annotations = {}) =>
+  widget({
+    metadata: {
+      generation: undefined,
+      labels: { a: 'b' },
+      annotations: { 'node.alpha.kubernetes.io/ttl': beat, ...annotations },
+    },
+    spec: {},
+    status: { conditions: [{ type: 'Ready', status: ready, lastHeartbeatTime: beat }] },
+  });
+const reconciled = (phase: Phase, at: number) =>
+  child({
+    status: {
+      conditions: nextConditions(nextConditions([], SUCCESS, 1, new Date(at)), phase, 1, new Date(at)),
+    },
+  });
+const SUCCESS: Phase = { phase: 'concluded', stats: { ok: 1, changed: 0, skipped: 0, failures: 0 } };
+const onStatus = { settings: { soloist: { wakeOnStatus: [CONFIG_MAP] } }, made: reconciled(SUCCESS, 0) };
+const lookalike = (status: string) => child({ status: { conditions: [{ type: 'Running', status }] } });
+TABLE.push(
+  ["a core kind's heartbeat and bookkeeping", { resource: node('0') }, { resource: node('1') }, undefined],
+  ["a core kind's real status", { resource: node('0') }, { resource: node('1', 'False') }, 'status changed'],
+  [
+    "a core kind's other annotations",
+    { resource: node('0') },
+    { resource: node('0', 'True', { a: 'b' }) },
+    'annotations changed',
+  ],
+  ["the times in a child's conditions", onStatus, { children: [reconciled(SUCCESS, T)] }, undefined],
+  [
+    "a child's rerun",
+    onStatus,
+    { children: [reconciled({ phase: 'running', sameGeneration: true }, T)] },
+    undefined,
+  ],
+  [
+    "a child's failure",
+    onStatus,
+    { children: [reconciled({ ...SUCCESS, failure: 'no' }, T)] },
+    'ConfigMap settings: status changed',
+  ],
+  [
+    "another controller's Running",
+    { ...onStatus, made: lookalike('True') },
+    { children: [lookalike('False')] },
+    'ConfigMap settings: status changed',
+  ],
+  [
+    'conditions that are no maps',
+    onStatus,
+    { children: [child({ status: { conditions: [null, 1] } })] },
+    'ConfigMap settings: status changed',
+  ],
+  ['conditions that the cluster never kept', { end: { kept: [] } }, {}, undefined],
+  ['conditions that were removed', { end: { kept: ['Running'] } }, {}, 'the conditions were removed'],
+);
 for (const [title, first, later, expected] of TABLE) {
   test(`${title}: ${expected ? 'one run' : 'no run'}`, () =>
     assert.equal(settle(first).cause(later), expected));
@@ -383,4 +441,28 @@ test('fingerprints are those of format version 1, or an upgrade would run every 
     [record.parts, record.children[0]!.instance, record.children[0]!.parts, record.children[0]!.marks],
     [{ spec: '9NjQYNn2jEGQ', generation: '1' }, 'cuijhslo', { data: 'l2gn_edbUkhe' }, ['loAWtndOJS20KH4']],
   );
+});
+
+test('hashes that release 0.1.0 took with the bookkeeping in them still match', () => {
+  const resource = { ...node('0'), status: node('1').status };
+  const parts = {
+    spec: 'NAFJNaO7RqDx',
+    labels: 'pnrV-afjmiWI',
+    status: '-Rpy_y5uJmov',
+    annotations: 'b4w9LZUuCTXh',
+  };
+  const made = child({ metadata: { uid: 'uid-w' }, status: resource.status });
+  const { record, cause } = settle({ resource });
+  assert.notDeepEqual(record.parts, parts);
+  assert.equal(cause({ record: { parts } }), undefined);
+
+  const live = fingerprintOf(made);
+  const recorded = {
+    ...record.children[0]!,
+    instance: live.instance,
+    parts: live.parts,
+    status: 'CG0k2SMyk9Kv',
+  };
+  assert.notEqual(live.status, recorded.status);
+  assert.equal(cause({ record: { children: [recorded] }, children: [made] }), undefined);
 });
