@@ -1,25 +1,27 @@
 import { accessSync, constants, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { parseAllDocuments, type Document } from 'yaml';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
+import { textOf } from '../../shared/yaml/decode.js';
+import { parseExact } from '../../shared/yaml/exact-json.js';
+import { parseKubeYamlDocuments } from '../../shared/yaml/parse.js';
 
 // A CRD inside a role is left for that role's own tasks to apply.
 const SKIPPED = /^(\..*|node_modules|roles|collections|ansible_collections|molecule|templates)$/;
 
 /**
- * The CRDs in an operator's YAML files. If two have the same name, the one in the highest folder is taken, and then
+ * The CRDs in an operator's YAML and JSON files, read as kubectl reads them. If two have the same name, the one in the highest folder is taken, and then
  * the first by path.
  */
 export function findCrds(dir: string): KubeObject[] {
   const found = new Map<string, KubeObject>();
-  for (const crd of yamlFiles(dir).flatMap(crdsIn)) {
+  for (const crd of manifestFiles(dir).flatMap(crdsIn)) {
     if (!found.has(crd.metadata.name)) found.set(crd.metadata.name, crd);
   }
   return [...found.values()];
 }
 
-function yamlFiles(top: string): string[] {
+function manifestFiles(top: string): string[] {
   const files: string[] = [];
   const folders = [top];
   for (const folder of folders) {
@@ -27,7 +29,7 @@ function yamlFiles(top: string): string[] {
       const path = join(folder, entry.name);
       if (!isReadable(path)) continue;
       if (entry.isDirectory() && !SKIPPED.test(entry.name)) folders.push(path);
-      else if (/\.ya?ml$/.test(entry.name) && statSync(path).isFile()) files.push(path);
+      else if (/\.(?:ya?ml|json)$/.test(entry.name) && statSync(path).isFile()) files.push(path);
     }
   }
   return files;
@@ -43,20 +45,21 @@ function isReadable(path: string): boolean {
 }
 
 function crdsIn(file: string): KubeObject[] {
-  const text = readFileSync(file, 'utf8');
+  const text = textOf(readFileSync(file));
   if (!text.includes('CustomResourceDefinition')) return [];
   try {
-    return parseAllDocuments(text, { merge: true, logLevel: 'error' }).map(valueOf).filter(isWholeCrd);
+    const documents = file.endsWith('.json') ? [parseExact(text)] : parseKubeYamlDocuments(text);
+    return documents.flatMap(itemsOf).filter(isWholeCrd);
   } catch (error) {
     const isTemplate = /\{[{%]/.test(text);
     if (isTemplate) return [];
-    throw new UserError(`${file} seems to hold a CRD, but is not valid YAML. Mend it: ${messageOf(error)}`);
+    throw new UserError(`${file} seems to hold a CRD, but cannot be read. Mend it: ${messageOf(error)}`);
   }
 }
 
-function valueOf(document: Document): unknown {
-  if (document.errors[0]) throw document.errors[0];
-  return document.toJS();
+/** `kubectl get -o yaml` prints several objects as one List. */
+function itemsOf(document: unknown): unknown[] {
+  return isMap(document) && Array.isArray(document.items) ? document.items : [document];
 }
 
 /** Kustomize patches have the same kind, but no list of versions. */

@@ -1,5 +1,6 @@
 import type { StdioOptions } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { stringifyExact } from '../../shared/yaml/exact-json.js';
 import { LocalCluster } from './cluster.js';
 import { findCrds } from './crds.js';
 import { kubectlFor, type Kubectl } from './kubectl.js';
@@ -29,7 +30,7 @@ export async function withStage<T>(dir: string, use: (stage: Stage) => Promise<T
   try {
     const kubectl = kubectlFor({ kubeconfig: cluster.kubeconfig, path });
     if (definitions.length > 0) {
-      const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: definitions });
+      const list = stringifyExact({ apiVersion: 'v1', kind: 'List', items: definitions });
       // Client-side apply would copy each schema into an annotation, and large ones do not fit.
       await kubectl(['apply', '--server-side', '-f', '-'], list);
       await kubectl(['wait', '--for=condition=Established', '--timeout=2m', '-f', '-'], list);

@@ -70,7 +70,7 @@ function reportSyntax(errors: YAMLError[], text: string, findings: Findings): vo
   }
 }
 
-/** What an editor does not show. */
+/** Names a tab or a no-break space on the line, which an editor does not show. */
 function blankHint(text: string, offset: number): string | undefined {
   const [line = ''] = text.slice(text.slice(0, offset).lastIndexOf('\n') + 1).split('\n', 1);
   if (/^[ -]*\t/.test(line)) return 'indent with spaces, not tabs';

@@ -111,12 +111,17 @@ export class Field {
     return [];
   }
 
+  /** A list of maps. A dash with nothing after it is what remains when an entry is commented out, and is skipped. */
+  filledList(): Field[] {
+    return this.list().filter((item) => item.given);
+  }
+
   /** A map whose keys are the user's own. */
   entries(): [string, Field][] {
     if (this.tree?.type === 'map') {
       return [...this.tree.entries].map(([key, { offset, tree }]) => [key, this.child(key, offset, tree)]);
     }
-    // Not shown: it may be a secret from the environment.
+    // The value is left out of the message, because it may be a secret from the environment.
     const hint =
       this.tree?.type === 'list' ? ', not a list; remove the dashes' : ', with a space after each colon';
     if (this.given) this.mistake(`must be a map of "key: value" lines${hint}`);

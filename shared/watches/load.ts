@@ -15,7 +15,7 @@ export function loadWatches(file: string, options: LoadOptions): { watches: Watc
   const findings = new Findings(file, (offset) => source.lineAt(offset));
   const tree = readDocument(source.text, findings);
   const root = new Field(findings, '', tree?.offset ?? 0, tree);
-  const entries = tree?.type === 'list' ? root.list() : [];
+  const entries = tree?.type === 'list' ? root.filledList() : [];
   if (entries.length === 0) {
     root.mistake('must be a list of watches, each beginning with a dash, as in "- group: cache.example.com"');
   } else if (entries.length > MAX_WATCHES) root.mistake(`holds more than ${MAX_WATCHES} watches`);

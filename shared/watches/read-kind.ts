@@ -38,7 +38,7 @@ export function readBlacklist(field: Field): GroupVersionKind[] {
 
 function entriesOf(field: Field): Record<(typeof KIND_KEYS)[number], Field>[] {
   return field
-    .list()
+    .filledList()
     .filter(
       (entry) =>
         entry.isMap || entry.mistake('must be a map such as {group: apps, version: v1, kind: Deployment}'),

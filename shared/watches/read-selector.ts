@@ -20,7 +20,7 @@ export function readSelector(field: Field): Selector {
   });
   return {
     matchLabels: Object.fromEntries(labels),
-    matchExpressions: keys.matchExpressions.list().flatMap(readExpression),
+    matchExpressions: keys.matchExpressions.filledList().flatMap(readExpression),
   };
 }
 

@@ -2,6 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { closeSync, openSync, readSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { messageOf, UserError } from '../errors.js';
+import { textOf } from '../yaml/decode.js';
 
 const MAX_BYTES = 1024 * 1024;
 
@@ -68,12 +69,9 @@ function unreadable(path: string, error: unknown): string {
   return `Cannot read the watches file ${path}: ${messageOf(error)}`;
 }
 
-/** As editors save it: UTF-8, or UTF-16 with a byte-order mark. */
+/** Refuses a file in an encoding that would be misread. */
 export function decode(file: string, bytes: Buffer): string {
-  const mark = bytes.subarray(0, 2).toString('hex');
-  if (mark === 'fffe') return new TextDecoder('utf-16le').decode(bytes);
-  if (mark === 'feff' && bytes.length % 2 === 0) return new TextDecoder('utf-16le').decode(bytes.swap16());
-  const text = new TextDecoder().decode(bytes);
+  const text = textOf(bytes);
   const bad = isUtf8(bytes) ? text.indexOf('\0') : text.indexOf('\ufffd');
   if (bad < 0) return text;
   throw new UserError(

@@ -2,9 +2,8 @@
 // Kubernetes uses, and because messages need each value's place.
 import {
   Composer,
-  Lexer,
   Parser,
-  type CST,
+  CST,
   type Document,
   isAlias,
   isMap,
@@ -13,6 +12,7 @@ import {
   type Scalar,
   type YAMLMap,
 } from 'yaml';
+import { isTolerated, lenientLexer, withoutEscapedApostrophes } from './lenient.js';
 import { resolveScalar, scalarText, type ScalarValue } from './scalar.js';
 
 /** `size` and `depth` are measured with aliases expanded. */
@@ -30,10 +30,10 @@ export interface Entry {
 
 export interface TreeOptions {
   maxDepth: number;
-  /** Values, plus characters of text. */
+  /** The number of values plus the number of characters in them, with aliases expanded. */
   maxSize: number;
   /**
-   * As its author meant it: a key such as `on` stays as typed, and `<<` never replaces a key that is spelt out.
+   * Reads keys as their author meant them: a key such as `on` stays as typed, and `<<` never replaces a key that is spelt out.
    * Kubernetes makes that key `true`, and lets `<<` replace the keys above it.
    */
   asMeant?: boolean;
@@ -50,21 +50,30 @@ export class YamlMistake extends Error {
 }
 
 /** Parses each document when it is asked for, leaving every scalar as text. */
-export function documentsOf(text: string, maxDepth: number): Generator<Document.Parsed> {
+export function* documentsOf(text: string, maxDepth: number): Generator<Document.Parsed> {
   // The library's own check for repeated keys takes quadratic time.
   const options = { schema: 'failsafe', uniqueKeys: false, resolveKnownTags: false, merge: false };
-  return new Composer(options).compose(tokensOf(text, maxDepth), true, text.length);
+  for (const document of new Composer(options).compose(tokensOf(text, maxDepth), true, text.length)) {
+    document.errors = document.errors.filter((error) => !isTolerated(error));
+    yield document;
+  }
 }
 
-/** Stops before the library recurses: a stack that overflows inside a regular expression ends the process. */
+/** Refuses deep nesting before the library recurses into it: a stack overflow inside a regular expression ends the process. */
 function* tokensOf(text: string, maxDepth: number): Generator<CST.Token> {
   const parser = new Parser();
-  for (const lexeme of new Lexer().lex(text)) {
-    for (const token of parser.next(lexeme)) {
+  let previous = '';
+  for (const lexeme of lenientLexer().lex(text)) {
+    // The lexer puts a mark before each scalar that is not quoted.
+    const isQuoted = lexeme.startsWith('"') && previous !== CST.SCALAR;
+    const source = isQuoted ? withoutEscapedApostrophes(lexeme) : lexeme;
+    previous = lexeme;
+    for (const token of parser.next(source)) {
       yield token;
       // The parser has left the document, and would make an error of every token that follows.
       if (token.type === 'error') return;
     }
+    parser.offset += lexeme.length - source.length;
     // The stack also holds the document, and the scalar in hand.
     if (parser.stack.length > maxDepth + 2) {
       throw new YamlMistake(`nested more than ${maxDepth} levels deep`, parser.offset);

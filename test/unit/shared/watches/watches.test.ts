@@ -316,3 +316,9 @@ test('secrets from the environment are printed as their variables', (t) => {
     d: '${PIN_SECRET}',
   });
 });
+
+test('lines that continue at the indent of their key, tight comments and empty dashes change nothing', (t) => {
+  const { load } = project(t);
+  const loose = `-\n${WIDGET}  vars: {a: [1,\n  2], b: "x\n  y"}# note\n  blacklist:\n  -\n  # - {kind: Pod}\n-\n`;
+  assert.deepEqual(load(loose), load(`${WIDGET}  vars: {a: [1, 2], b: x y}\n`));
+});

@@ -43,3 +43,17 @@ test('what is not JSON, or would explode, is refused', () => {
     assert.throws(() => parseKubeYaml(yaml), UserError, yaml.slice(0, 20));
   }
 });
+
+test('what go-yaml accepts beyond YAML 1.2 is accepted', () => {
+  for (const [yaml, json] of [
+    ['a:\n  b: [1,\n  2, x\ny]\n  c: 3', '{"a":{"b":[1,2,"x y"],"c":3}}'],
+    ['- a: {b: [\n  1\n]\n}\n  c: |\n    x\n- 2', '[{"a":{"b":[1]},"c":"x\\n"},2]'],
+    ['a:\n  b: "x\n  y"\n  c: \'x\n\ny\'\nd: 1', '{"a":{"b":"x y","c":"x\\ny"},"d":1}'],
+    ['a: "x"# note\nb: [1]# note\nc: |# note\n  x\nd: x#y', '{"a":"x","b":[1],"c":"x\\n","d":"x#y"}'],
+    [`a: "it\\'s \\\\'"\nb: |\n  "\\'"`, `{"a":"it's \\\\'","b":"\\"\\\\'\\"\\n"}`],
+  ]) {
+    assert.equal(stringifyExact(parseKubeYaml(yaml)), json, yaml);
+  }
+  assert.throws(() => parseKubeYaml('a: [1,\n---\n2]'), UserError);
+  assert.throws(() => parseKubeYaml(`a: "${"\\'".repeat(20)}"\nb: *c`), /line 2/);
+});
