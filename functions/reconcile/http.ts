@@ -21,6 +21,7 @@ export interface FunctionOptions {
   /** A run that takes longer is answered 202, and goes on. */
   requestTimeoutMs: number;
   overflow?: Overflow;
+  metricsRequireRbac?: boolean;
 }
 
 /** `readBody` gives the request's text, or the answer with which the server refuses it. */
@@ -31,7 +32,13 @@ export async function answerRequest(
   readBody: () => Promise<string | Answer>,
 ): Promise<void> {
   const [path] = (request.url ?? '').split('?');
-  if (path !== '/') return answerProbe(path, response, options.metrics, !options.reconciler.draining);
+  if (path !== '/')
+    return answerProbe(
+      path,
+      response,
+      options.metricsRequireRbac ? 'withheld' : options.metrics,
+      !options.reconciler.draining,
+    );
   if (request.method !== 'POST')
     return respond(options, response, {
       status: 400,

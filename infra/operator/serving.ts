@@ -30,8 +30,16 @@ export function withServing(
     const sweeping = new AbortController();
     sweepLogs(instance, instance.runLogs, sweeping.signal);
     const requestTimeoutMs = flags.requestTimeout ?? REQUEST_TIMEOUT_MS;
-    return serve({ reconciler, metrics, clock, overflow, requestTimeoutMs }, ports).finally(() =>
-      sweeping.abort(),
-    );
+    return serve(
+      {
+        reconciler,
+        metrics,
+        clock,
+        overflow,
+        requestTimeoutMs,
+        metricsRequireRbac: flags.metricsRequireRbac,
+      },
+      ports,
+    ).finally(() => sweeping.abort());
   });
 }

@@ -1,14 +1,21 @@
 import type { ServerResponse } from 'node:http';
 import type { Metrics } from './metrics.js';
 
-/** What `serve` and `source` answer on their one port, besides events. */
+/**
+ * What `serve` and `source` answer on their one port, besides events. That port has no TLS and so can ask for no
+ * token: where metrics need one, they are `withheld`.
+ */
 export async function answerProbe(
   path: string | undefined,
   response: ServerResponse,
-  metrics: Metrics,
+  metrics: Metrics | 'withheld',
   ready: boolean,
 ): Promise<void> {
   if (path === '/metrics') {
+    if (metrics === 'withheld')
+      return void response
+        .writeHead(403)
+        .end('With --metrics-require-rbac, metrics are served only on --metrics-bind-address.\n');
     const text = await metrics.render();
     response.writeHead(200, { 'content-type': metrics.contentType }).end(text);
   } else if (path === '/readyz' && !ready) response.writeHead(503).end('not ready\n');

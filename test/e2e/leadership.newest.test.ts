@@ -125,3 +125,15 @@ test('secure metrics are for those who may get /metrics', async (t) => {
   assert.deepEqual(await scrape(stranger.token), [403, false]);
   await assert.rejects(request(`http://127.0.0.1:${port}/metrics`));
 });
+
+test('metrics that need a token are not served on the port for events', async (t) => {
+  const operator = await cluster.operator(t);
+  const flags = ['--metrics-secure', '--metrics-require-rbac'];
+  const serve = await operator.start(['serve', ...flags]);
+  const source = await operator.start(['source', '--host=127.0.0.1', `--sink=${serve.url}`, ...flags]);
+  for (const { url } of [serve, source]) {
+    const { statusCode, body } = await request(`${url}/metrics`, { reset: true });
+    assert.deepEqual([statusCode, /--metrics-bind-address/.test(await body.text())], [403, true]);
+    assert.equal((await request(`${url}/healthz`, { reset: true })).statusCode, 200);
+  }
+});

@@ -85,8 +85,9 @@ async function servePorts(
   isReady: () => boolean,
 ): Promise<object> {
   const ports = await serveEndpoints(setting, metrics, isReady);
+  const shown = setting.flags.metricsRequireRbac ? 'withheld' : metrics;
   const server = createServer(
-    ({ url }, response) => void answerProbe(url?.split('?')[0], response, metrics, isReady()),
+    ({ url }, response) => void answerProbe(url?.split('?')[0], response, shown, isReady()),
   );
   const port =
     wantedPort === undefined ? undefined : await listen(server, setting.flags.host, wantedPort, 'PORT');
