@@ -59,12 +59,11 @@ export async function fileSubject(
   const live = await kube.find(pathOf(kind, namespace, wanted.metadata.name));
   const dryRun = { dryRun: 'All', fieldValidation: 'Strict' };
   try {
-    if (!live)
-      return {
-        watch,
-        kind,
-        resource: await kube.call('POST', withQuery(pathOf(kind, namespace), dryRun), wanted),
-      };
+    if (!live) {
+      const made = await kube.call('POST', withQuery(pathOf(kind, namespace), dryRun), wanted);
+      // A dry run gives no resourceVersion, and modules such as k8s_status read it.
+      return { watch, kind, resource: { ...made, metadata: { ...made.metadata, resourceVersion: '1' } } };
+    }
     const { labels, annotations } = live.metadata;
     const metadata = {
       ...live.metadata,

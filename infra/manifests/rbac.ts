@@ -52,7 +52,8 @@ function grantsFor(deployment: Deployment, watch: Watch): Grant[] {
   const updates = watch.finalizer !== undefined || (watch.manageStatus && !hasStatus);
   return [
     ...on(watch, updates ? [...READ, 'update'] : READ),
-    ...(watch.manageStatus && hasStatus ? on(watch, ['update'], '/status') : []),
+    // Soloist updates the status, and k8s_status patches it, with or without manageStatus.
+    ...(hasStatus ? on(watch, ['update', 'patch'], '/status') : []),
     ...[...wakeOnStatus, ...wakeOnRead].flatMap((kind) => on(kind, READ)),
     // Kubernetes keeps the Events of a cluster-scoped object in `default`.
     ...within(namespaced ? watched : ['default'], { group: '', resource: 'events', verbs: ['create'] }),

@@ -30,6 +30,7 @@ rules:
       - memcacheds/status
     verbs:
       - update
+      - patch
   - apiGroups:
       - ""
     resources:

@@ -29,6 +29,7 @@ rules:
       - optimizations/status
     verbs:
       - update
+      - patch
   - apiGroups:
       - ""
     resources:

@@ -217,6 +217,7 @@ test("--no-knative is one Deployment of `run`, with the same rights and each wat
 
 test('the rights are the least that the watch needs', () => {
   const read = 'get,list,watch';
+  const write = 'update,patch';
   const quiet = { manageStatus: false };
   const wakes = {
     wakeOnRead: [
@@ -231,25 +232,29 @@ test('the rights are the least that the watch needs', () => {
   flat.spec.names.plural = 'widgetry';
   const north = ['--watch-namespace=north'];
   const cases: [Rendered, string[]][] = [
-    [render(), [`* widgets ${read}`, '* widgets/status update', '* events create']],
-    [render([quiet], north), [`north widgets ${read}`, 'north events create']],
+    [render(), [`* widgets ${read}`, `* widgets/status ${write}`, '* events create']],
+    [
+      render([quiet], north),
+      [`north widgets ${read}`, `north widgets/status ${write}`, 'north events create'],
+    ],
     [
       render([{ ...quiet, finalizer: { name: 'a.io/b', vars: { a: 1 } } }]),
-      [`* widgets ${read},update`, '* events create'],
+      [`* widgets ${read},update`, `* widgets/status ${write}`, '* events create'],
     ],
     [render([{}], [], { 'crd.yaml': flat }), [`* widgetry ${read},update`, '* events create']],
     [
       render([quiet], north, { 'crd.yaml': crd(GROUP, 'Widget', { scope: 'Cluster' }) }),
-      [`* widgets ${read}`, 'default events create'],
+      [`* widgets ${read}`, `* widgets/status ${write}`, 'default events create'],
     ],
     [
       render([quiet], [...north, '--resource=widget=mice,cluster']),
-      [`* mice ${read}`, 'default events create'],
+      [`* mice ${read}`, `* mice/status ${write}`, 'default events create'],
     ],
     [
       render([{ ...quiet, soloist: wakes }], north),
       [
-        ...[`* nodes ${read}`, `north widgets ${read}`, `north ingresses ${read}`, `north secrets ${read}`],
+        ...[`* nodes ${read}`, `north widgets ${read}`, `north widgets/status ${write}`],
+        ...[`north ingresses ${read}`, `north secrets ${read}`],
         ...['north events create', 'north serviceaccounts tenant impersonate'],
       ],
     ],
