@@ -7,7 +7,12 @@ import type { Inventory, Owned } from './inventory.js';
 import { suspectedSwap } from './swaps.js';
 
 export interface Finding extends Identity {
-  problem: 'duplicate-owner' | 'owner-gone' | 'owner-in-other-namespace' | 'suspected-swap';
+  problem:
+    | 'duplicate-owner'
+    | 'owner-gone'
+    | 'owner-in-other-namespace'
+    | 'owner-version-not-served'
+    | 'suspected-swap';
   detail: string;
   /** With --fix, on duplicates. */
   fixed?: boolean;
@@ -35,6 +40,7 @@ export class Auditor {
     const found = [
       ...(await this.duplicates(object)),
       ...(await this.misplaced(object)),
+      ...this.unserved(object),
       ...this.swaps(object),
     ];
     return found.map((finding) => ({ ...about, ...finding }));
@@ -57,7 +63,8 @@ export class Auditor {
     ];
   }
 
-  /** Returns why it was left alone, if it was. Any write makes the collector look at the object again. */
+  /** Returns why it was left alone, if it was. Any write makes the garbage collector judge the object again, so one
+   * without a living owner is not written to. */
   private merge({ kind, metadata: { namespace, name, uid } }: Owned): Promise<string | undefined> {
     const path = pathOf(kind, namespace, name);
     return retryOnConflict(this.kube.clock, async () => {
@@ -110,7 +117,7 @@ export class Auditor {
     return findings.length > 0 && (await this.isLeaving(object)) ? [] : findings;
   }
 
-  /** The collector may be at work on it as we look. */
+  /** The garbage collector may have begun to delete the object since it was listed. */
   private async isLeaving({ kind, metadata }: Owned): Promise<boolean> {
     try {
       const live = (await this.kube.call('GET', pathOf(kind, metadata.namespace, metadata.name))).metadata;
@@ -120,12 +127,21 @@ export class Auditor {
     }
   }
 
+  private unserved({ metadata }: Owned): Omit<Finding, keyof Identity>[] {
+    return mergeOwners(metadata.ownerReferences ?? []).flatMap((owner) => {
+      const kind = this.inventory.kindOf(owner);
+      if (!kind || this.inventory.servesVersion(owner)) return [];
+      const detail = `${nameOf(owner)} is named in ${owner.apiVersion}, which the garbage collector cannot follow; change it to ${kind.apiVersion}`;
+      return [{ problem: 'owner-version-not-served' as const, detail }];
+    });
+  }
+
   private swaps({ kind: own, metadata }: Owned): Omit<Finding, keyof Identity>[] {
     const custom = (metadata.ownerReferences ?? []).filter(
       ({ apiVersion }) => /\./.test(groupOf(apiVersion)) && !/\.k8s\.io\//.test(apiVersion),
     );
     return [...new Set(custom.flatMap((owner) => this.inventory.kindOf(owner) ?? []))].flatMap((kind) => {
-      // Its own name is among its owner's siblings.
+      // An object of its owner's kind would find its own name among the owner's siblings, and look swapped.
       if (kind === own) return [];
       const owners = [
         ...new Set(custom.filter((owner) => this.inventory.kindOf(owner) === kind).map(({ name }) => name)),

@@ -1,6 +1,7 @@
 import { ApiError, type Kube } from '../../shared/kube/client.js';
 import { pathOf, type ApiKind } from '../../shared/kube/discovery.js';
 import { groupOf, type Metadata, type OwnerReference } from '../../shared/kube/objects.js';
+import type { Catalogue } from './kinds.js';
 
 const METADATA = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
 
@@ -33,9 +34,7 @@ export class Inventory {
 
   constructor(
     private readonly kube: Kube,
-    private readonly kinds: ApiKind[],
-    /** Groups whose discovery failed. */
-    private readonly unavailable: string[],
+    private readonly catalogue: Catalogue,
   ) {}
 
   async read(kind: ApiKind, namespace: string | undefined): Promise<void> {
@@ -66,7 +65,18 @@ export class Inventory {
   }
 
   kindOf({ apiVersion, kind }: OwnerReference): ApiKind | undefined {
-    return this.kinds.find((one) => one.kind === kind && groupOf(one.apiVersion) === groupOf(apiVersion));
+    return this.catalogue.kinds.find(
+      (one) => one.kind === kind && groupOf(one.apiVersion) === groupOf(apiVersion),
+    );
+  }
+
+  /** Whether the cluster serves, or may serve, the kind in the very version that the reference names. */
+  servesVersion({ apiVersion, kind }: OwnerReference): boolean {
+    const { served, unavailable } = this.catalogue;
+    return (
+      served.some((one) => one.kind === kind && one.apiVersion === apiVersion) ||
+      unavailable.some((one) => one.apiVersion === apiVersion)
+    );
   }
 
   namesOf(kind: ApiKind, namespace: string | undefined): Set<string> {
@@ -76,7 +86,10 @@ export class Inventory {
   /** `namespace` is the dependent's. An owner that the lists did not show is asked for, since it may be newer than they are. */
   async locate(reference: OwnerReference, namespace: string | undefined): Promise<Whereabouts> {
     const kind = this.kindOf(reference);
-    if (!kind) return { is: this.unavailable.includes(groupOf(reference.apiVersion)) ? 'unknown' : 'gone' };
+    const isSilent = this.catalogue.unavailable.some(
+      ({ apiVersion }) => groupOf(apiVersion) === groupOf(reference.apiVersion),
+    );
+    if (!kind) return { is: isSilent ? 'unknown' : 'gone' };
     try {
       if (!this.byUid.has(reference.uid) && (namespace || !kind.namespaced))
         await this.fetch(kind, namespace, reference.name);

@@ -12,6 +12,8 @@ interface GroupList {
 export interface Catalogue {
   /** Each kind once, in the version that the cluster prefers. */
   kinds: ApiKind[];
+  /** Each kind in every version that is served. */
+  served: ApiKind[];
   /** Group versions that did not answer. */
   unavailable: { apiVersion: string; why: string }[];
 }
@@ -36,7 +38,7 @@ export async function catalogue(kube: Kube): Promise<Catalogue> {
   );
   const kinds = new Map<string, ApiKind>();
   for (const kind of lists.flat()) if (!kinds.has(qualified(kind))) kinds.set(qualified(kind), kind);
-  return { kinds: [...kinds.values()], unavailable };
+  return { kinds: [...kinds.values()], served: lists.flat(), unavailable };
 }
 
 /** `widgets.example.com`. */

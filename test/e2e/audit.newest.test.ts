@@ -48,6 +48,7 @@ test('audit finds nothing on a healthy cluster, and every planted fault on a sic
   await plant('misnamed', [refer(web, { name: 'nobody' }), refer(web)]);
   await plant('doomed', [gone, { ...gone, controller: true }]);
   await plant('namesake', [refer(web, { uid: gone.uid })]);
+  await plant('outdated', [refer(web, { apiVersion: `${operator.group}/v0` })]);
   await plant('foreign', [refer(abroad)]);
   await plant('web-2-job', [refer(web)]);
   await plant('labelled', [refer(web2)], { labels: { app: 'web' } });
@@ -57,6 +58,7 @@ test('audit finds nothing on a healthy cluster, and every planted fault on a sic
     'owner-gone doomed',
     'owner-gone namesake',
     'owner-in-other-namespace foreign',
+    'owner-version-not-served outdated',
     'suspected-swap labelled',
     'suspected-swap web-2-job',
   ];
@@ -74,7 +76,7 @@ test('audit finds nothing on a healthy cluster, and every planted fault on a sic
   const confined = await audit([], {
     rights: { rules: [{ apiGroups: [''], resources: ['configmaps'], verbs: ['get', 'list'] }] },
   });
-  assert.deepEqual(confined.found, duplicates);
+  assert.deepEqual(confined.found, [...duplicates, 'owner-version-not-served outdated']);
   assert.ok(
     ['secrets', 'owners of kind Memcached'].every((name) =>
       confined.notChecked.some(({ resource }: any) => resource === name),

@@ -2,7 +2,6 @@ import { UserError } from '../../../shared/errors.js';
 import { ApiError, hasStatus, type Kube } from '../../../shared/kube/client.js';
 import { connect } from '../../../shared/kube/connect.js';
 import { pathOf, type ApiKind } from '../../../shared/kube/discovery.js';
-import { groupOf } from '../../../shared/kube/objects.js';
 import { Auditor, type Finding } from '../../inspect/findings.js';
 import { Inventory } from '../../inspect/inventory.js';
 import type { ClusterFlags } from '../flags.js';
@@ -26,12 +25,9 @@ export async function audit(flags: AuditFlags): Promise<number> {
   const { kube, namespace: own } = connect({ ...flags, env: process.env });
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? own);
   if (namespace) await requireNamespace(kube, namespace);
-  const { kinds, unavailable } = await catalogue(kube);
-  const inventory = new Inventory(
-    kube,
-    kinds,
-    unavailable.map(({ apiVersion }) => groupOf(apiVersion)),
-  );
+  const known = await catalogue(kube);
+  const { kinds, unavailable } = known;
+  const inventory = new Inventory(kube, known);
   const waiting = kinds.filter(
     (kind) =>
       kind.verbs.includes('list') &&
