@@ -17,7 +17,10 @@ export function changesOf(planned: Planned[], mask: (text: string) => string): C
     const object = after ?? before;
     if (!object || (object.kind === 'Event' && /^(?:events\.k8s\.io\/)?v1$/.test(object.apiVersion)))
       return [];
-    const [old, next] = [shown(before, after, 'before'), shown(after, before, 'after')];
+    const [old, next] = [
+      printed(hidden(shown(before, after, 'before'), after, 'before', mask)),
+      printed(hidden(shown(after, before, 'after'), before, 'after', mask)),
+    ];
     if (old === next) return [];
     const hunks = structuredPatch('', '', old, next, '', '', { context: 3 }).hunks.flatMap((hunk) => [
       `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
@@ -27,14 +30,16 @@ export function changesOf(planned: Planned[], mask: (text: string) => string): C
       {
         action: !before ? 'create' : after ? 'change' : 'delete',
         ...identityOf(object),
+        name: mask(object.metadata.name),
+        // A secret of digits may have been copied as a number.
         diff: mask(hunks.join('\n')),
       },
     ];
   });
 }
 
-function shown(object: KubeObject | undefined, other: KubeObject | undefined, side: string): string {
-  if (!object) return '';
+function shown(object: KubeObject | undefined, other: KubeObject | undefined, side: string): unknown {
+  if (!object) return undefined;
   const { name, namespace, labels, annotations = {}, finalizers, ownerReferences } = object.metadata;
   // That annotation repeats the whole object, a Secret's values included.
   const noted = Object.entries(annotations).filter(([key]) => key !== LAST_APPLIED);
@@ -48,11 +53,33 @@ function shown(object: KubeObject | undefined, other: KubeObject | undefined, si
   };
   const secret = object.apiVersion === 'v1' &&
     object.kind === 'Secret' && { data: masked(object.data, other?.data, side), stringData: undefined };
+  return { ...object, metadata, status: undefined, ...secret };
+}
+
+/**
+ * Masks each text whole, before the diff cuts it into lines. Where the two sides differ only in what is masked, the
+ * side is named, so that the change still shows.
+ */
+function hidden(value: unknown, other: unknown, side: string, mask: (text: string) => string): unknown {
+  if (typeof value === 'string') {
+    const text = mask(value);
+    return typeof other === 'string' && other !== value && mask(other) === text ? `${text} (${side})` : text;
+  }
+  const inner = (key: string | number, item: unknown): unknown =>
+    hidden(item, (other as Record<string, unknown> | null | undefined)?.[key], side, mask);
+  if (Array.isArray(value)) return value.map((item, at) => inner(at, item));
+  return isMap(value)
+    ? Object.fromEntries(Object.entries(value).map(([key, item]) => [key, inner(key, item)]))
+    : value;
+}
+
+function printed(object: unknown): string {
+  if (!object) return '';
   const exact = (_key: unknown, value: unknown): unknown => {
     if (!(value instanceof ExactNumber)) return value;
     return /^-?\d+$/.test(value.text) ? BigInt(value.text) : Number(value.text);
   };
-  return stringify({ ...object, metadata, status: undefined, ...secret }, exact, {
+  return stringify(object, exact, {
     sortMapEntries: true,
     lineWidth: 0,
     aliasDuplicateObjects: false,

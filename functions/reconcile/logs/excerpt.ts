@@ -1,9 +1,9 @@
-import { LONGEST_MATCH, type Masker } from './masker.js';
+import type { Masker } from './masker.js';
 
-/** The beginning and the end of a run's output. What lies between costs a copy, and is never searched. */
+/** The beginning and the end of a run's output. What lies between is dropped without being searched for secrets. */
 export class Excerpt {
   private readonly half: number;
-  /** The head, and after it the tail as a ring. It grows as it fills. */
+  /** The first half holds the beginning. The second is a ring buffer that holds the end. It grows as it fills. */
   private bytes = Buffer.alloc(0);
   private total = 0;
 
@@ -25,22 +25,16 @@ export class Excerpt {
   /** `complete` says that no more is coming, so the last characters cannot be the start of a secret. */
   render(masker: Masker, complete: boolean): string {
     const { bytes, half, total } = this;
-    const endOf = (text: string): number =>
-      complete ? text.length : Math.max(text.lastIndexOf('\n') + 1, text.length - LONGEST_MATCH);
-    if (total <= 2 * half) {
-      const text = bytes.toString('utf8', 0, total);
-      return masker.text(text, 0, endOf(text));
-    }
-    // Half a secret cannot be recognised, so as much as could be one is dropped on each side of the gap.
+    if (total <= 2 * half) return masker.text(bytes.toString('utf8', 0, total), { lastLine: !complete });
     const head = bytes.toString('utf8', 0, half);
     const tail = Buffer.concat([
       bytes.subarray(this.position()),
       bytes.subarray(half, this.position()),
     ]).toString();
     return [
-      masker.text(head, 0, Math.max(0, head.length - LONGEST_MATCH - 1)),
+      masker.text(head, { end: true }),
       `[about ${total - 2 * half} bytes left out]`,
-      masker.text(tail, LONGEST_MATCH + 3, endOf(tail)),
+      masker.text(tail, { start: true, lastLine: !complete }),
     ].join('\n');
   }
 

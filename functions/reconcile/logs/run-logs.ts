@@ -194,7 +194,7 @@ function isIdentity(value: unknown): value is Identity {
   return isMap(value) && [value.apiVersion, value.kind, value.name].every((part) => typeof part === 'string');
 }
 
-/** The hash tells apart what shortening and replacing made alike. */
+/** Two names may be the same once they are shortened and made safe, so a hash is added. */
 function folderName(identity: Identity): string {
   const readable = [identity.kind, identity.namespace, identity.name].filter(Boolean).join('_');
   return `${fileName(readable)}-${createHash('sha256').update(keyOf(identity)).digest('hex').slice(0, 16)}`;

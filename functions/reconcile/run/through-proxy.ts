@@ -42,22 +42,26 @@ export async function callThroughProxy(
       `soloist.serviceAccount names an account in the resource's namespace, and ${owner.kind} is cluster-scoped. Remove the setting.`,
     );
   }
+  const mask = (text: string): string => masker.text(text);
+  const reporter: Reporter = {
+    ...call.reporter,
+    mask,
+    warn: (reason, message) => call.reporter.warn(reason, mask(message)),
+  };
   const proxy = await startProxy({
     owner,
     stampsOwner: call.stampsOwner,
     send: upstream.send,
     upgrade: (request) => upstream.upgrade(request),
     actAs: serviceAccount && `system:serviceaccount:${owner.namespace}:${serviceAccount}`,
-    observer: observerFor(call, owner),
+    observer: observerFor({ ...call, reporter }, owner),
     clock: call.clock,
     recordMetric: (body) => call.recordMetric(body),
   });
   masker.add(proxy.credential);
   masker.learn(resource);
-  const mask = (text: string): string => masker.text(text);
   try {
     const cluster = { kubeconfig: proxy.kubeconfig, metricsUrl: proxy.metricsUrl };
-    const reporter = { ...call.reporter, mask };
     const { failure, ...outcome } = await handler.handle(
       { id, subject, resource, finalizing, preview, cluster, reporter },
       signal,
@@ -67,7 +71,7 @@ export async function callThroughProxy(
       failure: failure && { message: mask(failure.message), task: failure.task && mask(failure.task) },
     };
   } catch (error) {
-    if (error instanceof UserError) return failedOutcome(error.message);
+    if (error instanceof UserError) return failedOutcome(mask(error.message));
     throw error;
   } finally {
     await proxy.close();

@@ -73,3 +73,56 @@ test('no part of a secret shows, wherever chunks end and the excerpt is cut', ()
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test('a secret is masked under any nesting of the ways in which programs quote it', () => {
+  const hex = (code: number, width: number) => code.toString(16).padStart(width, '0');
+  const escaping = (pattern: RegExp) => (text: string) =>
+    JSON.stringify(text).replace(pattern, (unit) => `\\u${hex(unit.charCodeAt(0), 4)}`);
+  const python = (text: string) =>
+    `'${text.replace(/[\\']/g, '\\$&').replaceAll('\n', '\\n').replaceAll('\t', '\\t')}'`;
+  const byCodePoint = (text: string) =>
+    text.replace(/[^\0-~]/gu, (one) => {
+      const code = one.codePointAt(0)!;
+      return code < 256 ? `\\x${hex(code, 2)}` : code < 65_536 ? `\\u${hex(code, 4)}` : `\\U${hex(code, 8)}`;
+    });
+  const quotings = {
+    json: escaping(/$^/g),
+    goJson: escaping(/[&<>\u2028]/g),
+    asciiJson: escaping(/[^\0-~]/g),
+    goAscii: (text: string) => byCodePoint(JSON.stringify(text)),
+    python,
+    pythonBytes: (text: string) => `b${byCodePoint(python(Buffer.from(text).toString('latin1')))}`,
+    yamlSingle: (text: string) => `'${text.replaceAll("'", "''").replaceAll(' ', '\n  ')}'`,
+    yamlFolded: (text: string) => byCodePoint(JSON.stringify(text)).replaceAll(' ', '\\\n  \\ '),
+  };
+  const character = fc.constantFrom(...'QZ7&<>"\'\\ \t\n/%é€😀\u2028nux');
+  const secrets = fc
+    .string({ unit: character, minLength: 1, maxLength: 200, size: 'max' })
+    .map((middle) => `QZ7${middle}7ZQ`);
+  const nesting = fc.array(fc.constantFrom(...(Object.keys(quotings) as (keyof typeof quotings)[])), {
+    maxLength: 3,
+  });
+  const property = fc.property(secrets, nesting, (secret, names) => {
+    const masker = new Masker();
+    masker.add(secret);
+    const masked = masker.text(names.reduce((text, name) => quotings[name](text), `(${secret})`));
+    assert.match(masked, /\(\[redacted\]\)/);
+  });
+  fc.assert(property, { seed: 1, numRuns: 500 });
+});
+
+test('a secret is masked in a URL, and after a backslash', () => {
+  const masker = new Masker();
+  masker.add('new p@ss/é\\n');
+  assert.equal(
+    masker.text(`db://ada:${encodeURIComponent('new p@ss/é\\n')}@host`),
+    'db://ada:[redacted]@host',
+  );
+  assert.equal(masker.text('C:\\new p@ss/é\\n'), 'C:\\[redacted]');
+});
+
+test('a masker that is full shows nothing, rather than forget a secret', () => {
+  const masker = new Masker(4);
+  for (const secret of ['first-one', 'second-one', 'third-one']) masker.add(secret);
+  assert.match(masker.text('third-one'), /^\[redacted: this run read too many Secrets/);
+});
