@@ -1,22 +1,33 @@
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import type { Authenticator } from '@kubernetes/client-node/dist/auth.js';
 import type { Clock } from '../clock.js';
 import { messageOf, UserError } from '../errors.js';
+import { runPlugin, type Issued } from './exec-plugin.js';
+import type { ExecPlugin, User } from './kubeconfig-file.js';
 import { loadAccess, type Access, type AccessOptions } from './kubeconfig.js';
 
 /** The kubelet replaces a token long before it expires, so a minute's delay is safe. */
 const REREAD_MS = 60_000;
 
 export interface Credential {
-  headers: Record<string, string>;
-  tls: { ca?: string; cert?: string; key?: string; servername?: string; rejectUnauthorized: boolean };
+  headers: Record<string, string | string[] | undefined>;
+  tls: {
+    ca?: string;
+    cert?: string;
+    key?: string;
+    servername?: string;
+    rejectUnauthorized: boolean;
+    allowPartialTrustChain: boolean;
+  };
 }
 
 /** The operator's credential, read again every minute and whenever the API server refuses it. */
 export class Credentials {
   access: Access;
   private cached?: { credential: Promise<Credential>; at: number };
-  private authenticator?: Authenticator;
+  /** What the exec plugin gave last. It is used until it expires or is refused. */
+  private issued?: Issued;
+  private oidc?: Authenticator;
 
   constructor(
     private readonly options: AccessOptions,
@@ -38,7 +49,8 @@ export class Credentials {
 
   refused(): void {
     this.cached = undefined;
-    this.authenticator = undefined;
+    this.issued = undefined;
+    this.oidc = undefined;
     try {
       const { user, cluster } = loadAccess(this.options);
       // Someone may have switched the file's context; that user's credential is not for this server.
@@ -50,39 +62,69 @@ export class Credentials {
 
   private async read(): Promise<Credential> {
     const { cluster, user } = this.access;
-    const found = {
-      headers: {} as Record<string, string>,
-      cert: pem(user.certFile, user.certData),
-      key: pem(user.keyFile, user.keyData),
-    };
-    if (user.exec || user.authProvider) {
-      this.authenticator ??= await authenticatorFor(
-        (user.authProvider as { name?: string } | undefined)?.name,
-      );
-      await this.authenticator.applyAuthentication(user, found);
-    }
-    const token = (user.tokenFile ? readFileSync(user.tokenFile, 'utf8') : user.token)?.trim();
-    const authorization = token ? `Bearer ${token}` : found.headers.Authorization;
+    const ca = pem(cluster['certificate-authority'], cluster['certificate-authority-data']);
+    const cert = pem(user['client-certificate'], user['client-certificate-data']);
+    const written = writtenAuthorization(user);
+    const plugin = user.exec ?? user['auth-provider']?.config?.exec;
+    // As with kubectl, a plugin is not run for a user who has a credential already.
+    const issued = plugin && !written && !cert ? await this.fromPlugin(plugin, ca) : {};
+    const authorization = written ?? (issued.token ? `Bearer ${issued.token}` : await this.fromProvider());
     return {
-      headers: {
-        ...(authorization && { authorization }),
-        ...(user.impersonateUser && { 'impersonate-user': user.impersonateUser }),
-      },
+      headers: { authorization, ...impersonation(user) },
       tls: {
-        ca: pem(cluster.caFile, cluster.caData),
-        cert: found.cert,
-        key: found.key,
-        servername: cluster.tlsServerName,
-        rejectUnauthorized: !cluster.skipTLSVerify,
+        ca,
+        cert: issued.clientCertificateData || cert,
+        key: issued.clientKeyData || pem(user['client-key'], user['client-key-data']),
+        servername: cluster['tls-server-name'],
+        rejectUnauthorized: !cluster['insecure-skip-tls-verify'],
+        // Go trusts any certificate that it is given as a CA. Without this, Node trusts only a root.
+        allowPartialTrustChain: true,
       },
     };
   }
+
+  private async fromPlugin(plugin: ExecPlugin, ca: string | undefined): Promise<Issued> {
+    const expiresAt = Date.parse(this.issued?.expirationTimestamp ?? '');
+    if (!this.issued || expiresAt < this.clock.now() + REREAD_MS) {
+      const cluster = {
+        ...this.access.cluster,
+        'certificate-authority-data': ca && Buffer.from(ca).toString('base64'),
+      };
+      this.issued = await runPlugin(plugin, cluster, { ...process.env, ...this.options.env });
+    }
+    return this.issued;
+  }
+
+  /** `oidc` is the only auth-provider that kubectl still has. */
+  private async fromProvider(): Promise<string | undefined> {
+    const { name, 'auth-provider': authProvider } = this.access.user;
+    if (authProvider?.name !== 'oidc') return undefined;
+    // client-node's main module imports every generated API model (70 MiB), so only this file of it is imported.
+    this.oidc ??= new (await import('@kubernetes/client-node/dist/oidc_auth.js')).OpenIDConnectAuth();
+    const found = { headers: {} as Record<string, string> };
+    await this.oidc.applyAuthentication({ name, authProvider }, found);
+    return found.headers.Authorization;
+  }
 }
 
-async function authenticatorFor(provider: string | undefined): Promise<Authenticator> {
-  if (provider === 'oidc')
-    return new (await import('@kubernetes/client-node/dist/oidc_auth.js')).OpenIDConnectAuth();
-  return new (await import('@kubernetes/client-node/dist/exec_auth.js')).ExecAuth();
+function writtenAuthorization({ token, tokenFile, username, password = '' }: User): string | undefined {
+  const fromFile =
+    tokenFile && (!token || existsSync(tokenFile)) ? readFileSync(tokenFile, 'utf8') : undefined;
+  const bearer = (fromFile ?? token)?.trim();
+  if (bearer) return `Bearer ${bearer}`;
+  return username && `Basic ${Buffer.from(`${username}:${password}`).toString('base64')}`;
+}
+
+function impersonation(user: User): Credential['headers'] {
+  const extra = Object.entries(user['as-user-extra'] ?? {}).map(
+    ([key, values]) => [`impersonate-extra-${encodeURIComponent(key)}`, values] as const,
+  );
+  return {
+    'impersonate-user': user.as,
+    'impersonate-uid': user['as-uid'],
+    'impersonate-group': user['as-groups'],
+    ...Object.fromEntries(extra),
+  };
 }
 
 function pem(file: string | undefined, base64: string | undefined): string | undefined {

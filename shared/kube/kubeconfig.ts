@@ -1,19 +1,17 @@
-// Finds the cluster and the credential. client-node's KubeConfig class imports every generated API model (70 MiB),
-// so only its parsers and authenticators are imported here.
+// Finds the cluster and the credential, by kubectl's rules.
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { delimiter, dirname, join, resolve } from 'node:path';
-import { newClusters, newContexts, newUsers } from '@kubernetes/client-node/dist/config_types.js';
-import type { Cluster, User } from '@kubernetes/client-node/dist/config_types.js';
-import { parse } from 'yaml';
-import { z } from 'zod';
-import { messageOf, UserError } from '../errors.js';
+import { delimiter, join, resolve } from 'node:path';
+import { UserError } from '../errors.js';
+import { proxyFor } from './http-proxy.js';
+import { readKubeconfig, type Cluster, type User } from './kubeconfig-file.js';
 
 const POD_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
 
 export interface Access {
-  cluster: Cluster;
-  user: User & { tokenFile?: string };
+  /** Its `proxy-url` is the one to use, whether the file or the environment named it. */
+  cluster: Cluster & { server: string };
+  user: User & { name: string };
   /** The pod's namespace, else the context's. */
   namespace?: string;
   /** Files and folders that hold the credential. */
@@ -26,16 +24,30 @@ export interface AccessOptions {
   env: NodeJS.ProcessEnv;
 }
 
-const named = z.array(z.looseObject({ name: z.string() })).nullish();
-const fileSchema = z.object({
-  'current-context': z.string().nullish(),
-  clusters: named,
-  contexts: named,
-  users: named,
-});
-const tokenFileSchema = z.object({ user: z.object({ tokenFile: z.string() }) });
+export function loadAccess(options: AccessOptions): Access {
+  const { cluster, user, ...rest } = findAccess(options);
+  const hasScheme = cluster.server.includes('://');
+  const server = hasScheme ? cluster.server : `http://${cluster.server}`;
+  if (!/^https?:/i.test(server) || !URL.canParse(server))
+    throw new UserError(
+      `The kubeconfig's server "${cluster.server}" is not a URL. Write it as https://host:port.`,
+    );
+  const proxy = cluster['proxy-url'] ?? proxyFor(new URL(server), options.env);
+  // The message leaves the address out, because it may hold a password.
+  if (proxy && !(/^(?:https?|socks5):/i.test(proxy) && URL.canParse(proxy))) {
+    const where = cluster['proxy-url'] ? "The kubeconfig's proxy-url" : 'HTTPS_PROXY';
+    throw new UserError(`${where} is not an http, https or socks5 URL. Write it as http://host:port.`);
+  }
+  // Without TLS a proxy could read the credential, and a server without a scheme was not knowingly given it in the clear.
+  const isExposed = /^http:/i.test(server) && (proxy !== undefined || !hasScheme);
+  return {
+    ...rest,
+    cluster: { ...cluster, server, 'proxy-url': proxy },
+    user: isExposed ? { name: user.name } : user,
+  };
+}
 
-export function loadAccess({ kubeconfig, context, env }: AccessOptions): Access {
+function findAccess({ kubeconfig, context, env }: AccessOptions): Access {
   const home = join(env.HOME ?? homedir(), '.kube', 'config');
   const given = kubeconfig ? [kubeconfig] : (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
   const inPod = Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(join(POD_ACCOUNT, 'token'));
@@ -58,7 +70,7 @@ function podAccess(env: NodeJS.ProcessEnv): Access {
   const server = `https://${host.includes(':') ? `[${host}]` : host}:${env.KUBERNETES_SERVICE_PORT ?? 443}`;
   const namespaceFile = join(POD_ACCOUNT, 'namespace');
   return {
-    cluster: { name: 'pod', server, caFile: join(POD_ACCOUNT, 'ca.crt'), skipTLSVerify: false },
+    cluster: { server, 'certificate-authority': join(POD_ACCOUNT, 'ca.crt') },
     user: { name: 'pod', tokenFile: join(POD_ACCOUNT, 'token') },
     namespace: existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : undefined,
     secretPaths: [POD_ACCOUNT],
@@ -68,43 +80,35 @@ function podAccess(env: NodeJS.ProcessEnv): Access {
 /** As with kubectl, the first file to define a name wins. */
 function fileAccess(files: string[], contextName: string | undefined): Access {
   const parts = files.map(readKubeconfig);
-  const current = contextName ?? parts.find((part) => part.current)?.current;
-  const context = parts.flatMap((part) => part.contexts).find(({ name }) => name === current);
-  const cluster = parts.flatMap((part) => part.clusters).find(({ name }) => name === context?.cluster);
-  if (!context || !cluster) {
-    const problem = current ? `has no context "${current}" with a cluster` : 'has no current context';
+  const current = contextName ?? parts.map((part) => part['current-context']).find(Boolean);
+  const named = <T extends { name?: string }>(
+    lists: ((T | null)[] | undefined)[],
+    name?: string,
+  ): T | undefined => lists.flat().find((entry) => name !== undefined && entry?.name === name) ?? undefined;
+  const context = named(
+    parts.map((part) => part.contexts),
+    current,
+  )?.context;
+  const cluster = named(
+    parts.map((part) => part.clusters),
+    context?.cluster,
+  )?.cluster;
+  if (!context || !cluster?.server) {
+    const problem = current
+      ? `has no context "${current}" with a cluster and its server`
+      : 'has no current context';
     throw new UserError(`${files.join(', ')} ${problem}. \`kubectl config get-contexts\` lists the choices.`);
   }
-  const user: Access['user'] = parts
-    .flatMap((part) => part.users)
-    .find(({ name }) => name === context.user) ?? {
-    name: 'anonymous',
+  const found =
+    named(
+      parts.map((part) => part.users),
+      context.user,
+    )?.user ?? {};
+  const tokenFile = found.tokenFile ?? (found.token ? undefined : found['token-file']);
+  return {
+    cluster: { ...cluster, server: cluster.server },
+    user: { ...found, tokenFile, name: context.user ?? 'anonymous' },
+    namespace: context.namespace,
+    secretPaths: [...files, found['client-key'], tokenFile].filter((path) => path !== undefined),
   };
-  const secretPaths = [...files, user.keyFile, user.tokenFile].filter((path) => typeof path === 'string');
-  return { cluster, user, namespace: context.namespace, secretPaths };
-}
-
-function readKubeconfig(file: string) {
-  const beside = (path: string | undefined): string | undefined =>
-    path ? resolve(dirname(file), path) : undefined;
-  try {
-    // A pretty error quotes the offending line, which may be the token's.
-    const raw = fileSchema.parse(parse(readFileSync(file, 'utf8'), { prettyErrors: false }) ?? {});
-    return {
-      current: raw['current-context'],
-      contexts: newContexts(raw.contexts),
-      clusters: newClusters(raw.clusters).map((cluster) => ({ ...cluster, caFile: beside(cluster.caFile) })),
-      users: newUsers(raw.users).map((user, index) => ({
-        ...user,
-        certFile: beside(user.certFile),
-        keyFile: beside(user.keyFile),
-        tokenFile: beside(tokenFileSchema.safeParse(raw.users?.[index]).data?.user.tokenFile),
-      })),
-    };
-  } catch (error) {
-    const why = error instanceof z.ZodError ? 'it has the wrong shape' : messageOf(error);
-    throw new UserError(
-      `Cannot read ${file} as a kubeconfig: ${why}. Check it with \`kubectl config view\`.`,
-    );
-  }
 }

@@ -1,6 +1,4 @@
-import http from 'node:http';
-import https from 'node:https';
-import type { Readable } from 'node:stream';
+import { PassThrough, type Duplex, type Readable } from 'node:stream';
 import { Pool, ProxyAgent, type Dispatcher } from 'undici';
 import { messageOf, UserError } from '../errors.js';
 import type { Credential, Credentials } from './credentials.js';
@@ -24,6 +22,11 @@ export interface Response {
   body: Readable;
 }
 
+/** A connection that has changed its protocol. `body` is what the server sends on it. */
+export interface Upgraded extends Response {
+  socket: Duplex;
+}
+
 export type Send = (request: Request) => Promise<Response>;
 
 export class Unreachable extends UserError {
@@ -42,11 +45,7 @@ export class Transport {
   private pool?: { dispatcher: Dispatcher; cert?: string; ca?: string };
 
   constructor(private readonly credentials: Credentials) {
-    const { server } = credentials.access.cluster;
-    if (!/^https?:\/\//.test(server) || !URL.canParse(server)) {
-      throw new UserError(`The kubeconfig's server "${server}" is not a URL. Write it as https://host:port.`);
-    }
-    this.server = new URL(server);
+    this.server = new URL(credentials.access.cluster.server);
     this.prefix = this.server.pathname.replace(/\/$/, '');
   }
 
@@ -59,16 +58,32 @@ export class Transport {
     return this.attempt(request);
   };
 
-  /** undici drops the answer to an upgrade that is refused, and clients need it, so these go through node:http. */
-  async upgrade({ method, path, headers, signal }: Request): Promise<http.ClientRequest> {
+  /** Asks for the protocol in the `upgrade` header. undici's own `upgrade()` drops a refusal, which clients need. */
+  async upgrade({ method, path, headers: { upgrade, ...headers } }: Request): Promise<Response | Upgraded> {
     const credential = await this.credentials.current();
-    return (this.server.protocol === 'https:' ? https : http).request(this.server, {
-      ...credential.tls,
+    const options = {
+      origin: this.server.origin,
       method,
       path: this.prefix + path,
-      headers: { ...credential.headers, ...headers },
-      agent: false,
-      signal,
+      upgrade: String(upgrade),
+      headers: withCredential(headers, credential),
+    };
+    return new Promise((resolve, reject) => {
+      const body = new PassThrough().on('error', () => undefined);
+      this.dispatcher(credential).dispatch(options, {
+        onRequestStart: () => undefined,
+        onRequestUpgrade: (_controller, status, headers, socket) =>
+          resolve({ status, headers, body: socket, socket }),
+        onResponseStart: (_controller, status, headers) => {
+          if (status >= 200) resolve({ status, headers, body });
+        },
+        onResponseData: (_controller, chunk) => body.write(chunk),
+        onResponseEnd: () => body.end(),
+        onResponseError: (_controller, error) => {
+          body.destroy(error);
+          reject(new Unreachable(this.server.origin, error));
+        },
+      });
     });
   }
 
@@ -83,7 +98,7 @@ export class Transport {
         origin: this.server.origin,
         method,
         path: this.prefix + path,
-        headers: { ...credential.headers, ...headers },
+        headers: withCredential(headers, credential),
         body,
         signal,
         headersTimeout: silenceMs,
@@ -98,13 +113,21 @@ export class Transport {
   private dispatcher({ tls }: Credential): Dispatcher {
     if (this.pool && this.pool.cert === tls.cert && this.pool.ca === tls.ca) return this.pool.dispatcher;
     void this.pool?.dispatcher.close();
-    const { proxyUrl } = this.credentials.access.cluster;
+    const { 'proxy-url': proxyUrl } = this.credentials.access.cluster;
     const dispatcher = proxyUrl
       ? new ProxyAgent({ uri: proxyUrl, requestTls: tls })
       : new Pool(this.server.origin, { connect: tls, keepAliveTimeout: 20_000 });
     this.pool = { dispatcher, cert: tls.cert, ca: tls.ca };
     return dispatcher;
   }
+}
+
+function withCredential(headers: Headers, credential: Credential): Headers {
+  // A request that impersonates someone must not gain the groups that the kubeconfig impersonates.
+  const own = Object.entries(credential.headers).filter(
+    ([name]) => !(headers['impersonate-user'] && name.startsWith('impersonate-')),
+  );
+  return { ...Object.fromEntries(own), ...headers };
 }
 
 function discard({ body }: Response): void {

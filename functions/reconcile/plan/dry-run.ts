@@ -3,7 +3,7 @@ import { parseExact, stringifyExact } from '../../../shared/yaml/exact-json.js';
 import type { Send } from '../../../shared/kube/transport.js';
 
 /**
- * The only way out of a plan: whatever is not a GET is a server-side dry run. The API server ignores the query of a
+ * Every request of a plan passes through here, and each write becomes a server-side dry run. The API server ignores the query of a
  * DELETE that has a body, so there the body is replaced too.
  */
 export function dryRunOnly(send: Send): Send {

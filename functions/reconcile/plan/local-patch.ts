@@ -3,7 +3,7 @@ import jsonPatch, { type Operation } from 'fast-json-patch';
 import { parseExact, stringifyExact } from '../../../shared/yaml/exact-json.js';
 import { isMap } from '../../../shared/kube/objects.js';
 
-/** What Kubernetes' own kinds merge their lists by. Without the schemas, the first that every item has is taken. */
+/** The keys by which Kubernetes' own kinds merge lists. We have no schemas, so we take the first key that every item has. */
 const MERGE_KEYS = ['uid', 'mountPath', 'devicePath', 'containerPort', 'port', 'name', 'ip', 'topologyKey'];
 
 /** Exact for JSON and merge patches; a close guess for strategic merges and server-side applies. Throws if it does not apply. */

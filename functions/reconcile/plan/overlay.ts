@@ -36,7 +36,7 @@ export class Overlay {
     return [...this.touched.values()];
   }
 
-  /** Those that a list at `address` is about. */
+  /** The touched objects of the kind and namespace that a list at `address` asks for. */
   within({ apiVersion, plural, namespace }: Address): Planned[] {
     return this.all().filter(
       ({ address }) =>

@@ -21,7 +21,7 @@ export function definitionsAmong(created: KubeObject[]): Definition[] {
     .map(({ spec }) => spec as Definition);
 }
 
-/** `real` is the API server's document at `path`, if it has one. Nothing, if the plan adds nothing to it. */
+/** `real` is the API server's document at `path`, if it has one. Returns undefined if the plan adds nothing to it. */
 export function withPlannedKinds(
   path: string,
   real: DiscoveryDocument | undefined,

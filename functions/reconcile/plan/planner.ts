@@ -1,9 +1,8 @@
-import { Readable } from 'node:stream';
 import { UserError } from '../../../shared/errors.js';
 import { withQuery } from '../../../shared/kube/client.js';
-import type { Request, Response, Send } from '../../../shared/kube/transport.js';
+import type { Request, Send } from '../../../shared/kube/transport.js';
 import { isReview, isWatch, parseAddress, queryOf, type Address } from '../proxy/address.js';
-import { refusal, type Reply } from '../proxy/reply.js';
+import { refusal, responseOf, type Reply } from '../proxy/reply.js';
 import { dryRunOnly } from './dry-run.js';
 import { Overlay } from './overlay.js';
 import { plannedRead } from './reads.js';
@@ -24,14 +23,14 @@ export class Planner {
 
   readonly send: Send = async (request) => {
     const address = parseAddress(request.path);
-    if (REACHING.includes(address?.subresource ?? '')) return streamed(refusal(403, REFUSED));
-    // Nothing will happen for a watch to see.
+    if (REACHING.includes(address?.subresource ?? '')) return responseOf(refusal(403, REFUSED));
+    // A plan changes nothing, so a watch would wait in vain. It is ended after a second.
     if (request.method === 'GET' && isWatch(request.path))
       return this.upstream({ ...request, path: withQuery(request.path, { timeoutSeconds: '1' }) });
     const reply = await (request.method === 'GET'
       ? plannedRead(this.upstream, this.overlay, request, address)
       : this.write(request, address));
-    return reply ? streamed(reply) : this.upstream(request);
+    return reply ? responseOf(reply) : this.upstream(request);
   };
 
   upgrade(): Promise<never> {
@@ -52,8 +51,4 @@ export class Planner {
       address,
     ).perform();
   }
-}
-
-function streamed({ status, headers, bytes }: Reply): Response {
-  return { status, headers, body: Readable.from([bytes]) };
 }

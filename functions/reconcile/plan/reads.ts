@@ -22,7 +22,7 @@ export function scaleOf({ metadata: { name, namespace, uid, resourceVersion }, s
   };
 }
 
-/** The answer to a read that the plan has a bearing on. Nothing, where the API server's own is right. */
+/** Answers a read of something that the plan has changed. Returns undefined where the API server's own answer is right. */
 export async function plannedRead(
   send: Send,
   overlay: Overlay,

@@ -84,7 +84,7 @@ export class PlannedWrite {
     return jsonReply(201, after);
   }
 
-  /** It was refused for want of a namespace, an account, a role or a CRD that the plan would have made by now. */
+  /** Whether the write was refused only because it needs a namespace, an account, a role or a CRD that the plan would have made by now. */
   private lacksOnlyPlanned({ status, bytes }: Reply): boolean {
     if (status !== 403 && status !== 404) return false;
     const definition = `${this.address.plural}.${this.address.apiVersion.split('/')[0]}`;
@@ -105,7 +105,7 @@ export class PlannedWrite {
     return reply;
   }
 
-  /** A second write to the same object: made here, and then put to the API server whole. */
+  /** The API server does not know of the first write to an object. So a second is applied here, and the result is judged whole. */
   private async rewrite({ before }: Planned, current: KubeObject): Promise<Reply> {
     let after: KubeObject;
     try {
@@ -138,7 +138,7 @@ export class PlannedWrite {
 
   /**
    * The object as the API server would validate, default and prune it: as an update if it has the object, else as a
-   * creation. Nothing, where it cannot tell.
+   * creation. Returns undefined where the API server cannot judge it.
    */
   private async judged(object: KubeObject): Promise<Reply | undefined> {
     const live = await this.live();

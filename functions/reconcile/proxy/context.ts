@@ -15,9 +15,9 @@ export interface Write {
   body?: unknown;
 }
 
-/** Told of what passes, before the run gets the answer. */
+/** The proxy tells an observer what passes through it, before the run gets the answer. */
 export interface Observer {
-  /** A request's or a response's parsed body. */
+  /** A Secret or a TokenRequest that was sent or received, or the part of it that holds values. */
   passed(body: unknown): void;
   shown(address: Address, object: KubeObject): void;
   notFound(address: Address): void;

@@ -19,9 +19,10 @@ import {
   writeReply,
   type Reply,
 } from './reply.js';
+import { noticeSent } from './secrets.js';
 import { ObjectWrite } from './write.js';
 
-/** Above what the API server accepts. */
+/** More than the API server accepts, so no valid write is refused here. */
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 /** A longer list streams through, and the children in it go unnoticed. */
 const MAX_LIST_BYTES = 16 * 1024 * 1024;
@@ -67,7 +68,6 @@ async function streamList(
       yield chunk;
     }
     const list = valueOf({ headers, bytes: Buffer.concat(chunks) });
-    observer.passed(list);
     for (const object of objectsIn(list)) observer.shown(address, object);
   }
   response.writeHead(status, endToEnd(headers));
@@ -79,7 +79,6 @@ async function read(context: Context, request: Request, address: Address): Promi
   if (reply.status === 404) context.observer.notFound(address);
   const object = isOk(reply) ? asObject(valueOf(reply)) : undefined;
   if (!object) return reply;
-  context.observer.passed(object);
   context.observer.shown(address, object);
   const mustWrite =
     wouldJoin(context.owner, object.metadata) ||
@@ -109,6 +108,7 @@ async function change(context: Context, streamed: Request, address: Address): Pr
   if (body.length > MAX_BODY_BYTES)
     return refusal(413, 'the body is larger than any that the API server accepts.');
   const request = { ...streamed, body };
+  noticeSent(request, address, context.observer);
   if (request.method === 'DELETE' || address.subresource === 'eviction')
     return remove(context, request, address);
   if (address.subresource) return writeSubresource(context, request, address);
@@ -122,7 +122,6 @@ async function remove(
 ): Promise<Reply> {
   const reply = await replyOf(await send(request));
   const value = valueOf(reply);
-  observer.passed(value);
   if (
     !isOk(reply) ||
     queryOf(request.path).has('dryRun') ||
@@ -136,17 +135,15 @@ async function remove(
   return reply;
 }
 
-/** Adds no owner, but what it changes is still the run's own doing. */
+/** Such a write adds no owner. The observer is still told, so that the change does not cause another run. */
 async function writeSubresource(context: Context, request: Request, address: Address): Promise<Reply> {
   const changes =
     CHANGING_SUBRESOURCES.includes(address.subresource ?? '') && !queryOf(request.path).has('dryRun');
   const live = new LiveObject(context, request, address);
   const before = changes ? (await live.read()).object : undefined;
   const reply = await replyOf(await context.send(request));
-  const value = valueOf(reply);
-  context.observer.passed(value);
   if (!before || !isOk(reply)) return reply;
-  const answered = asObject(value);
+  const answered = asObject(valueOf(reply));
   const after = answered?.kind === before.kind ? answered : (await live.read(false)).object;
   if (after) context.observer.wrote({ address, before, after, sent: {} });
   return reply;

@@ -10,7 +10,7 @@ export function endToEnd(headers: Headers): Headers {
 
 /**
  * The client's headers as they go upstream: without its credential, and asking for answers that we can read.
- * With `actAs`, no header of the client's has a say in who is asking.
+ * With `actAs`, the client's own impersonation headers are dropped, so it cannot act as anyone else.
  */
 export function upstreamHeaders(headers: Headers, actAs: string | undefined): Headers {
   const dropped = (name: string): boolean =>
@@ -34,6 +34,14 @@ export function upstreamHeaders(headers: Headers, actAs: string | undefined): He
     ...(protocols && { 'sec-websocket-protocol': protocols }),
     ...(actAs && { 'impersonate-user': actAs }),
   };
+}
+
+/** Drops the formats other than JSON. Clients decode by the answer's content type, and JSON is YAML too. */
+export function acceptingJson(headers: Headers): Headers {
+  const types = String(headers.accept ?? '')
+    .split(',')
+    .filter((type) => /^\s*application\/json/.test(type));
+  return { ...headers, accept: types.join(',') || 'application/json' };
 }
 
 /** Node joins repeated headers, but the API server takes each line of Impersonate-Group for one group. */

@@ -1,23 +1,33 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
-import { createServer, type ClientRequest, type IncomingMessage, type ServerResponse } from 'node:http';
+import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo, Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
 import { messageOf } from '../../../shared/errors.js';
-import { bytesOf, type Request } from '../../../shared/kube/transport.js';
+import {
+  bytesOf,
+  Unreachable,
+  type Request,
+  type Response,
+  type Upgraded,
+} from '../../../shared/kube/transport.js';
 import type { Context } from './context.js';
 import { forward } from './forward.js';
 import { headersOf, upstreamHeaders } from './headers.js';
-import { jsonReply, refusal, writeReply, type Reply } from './reply.js';
+import { boundToOwner } from './own-resource.js';
+import { jsonReply, refusal, replyOf, writeReply, type Reply } from './reply.js';
+import { noticingSecrets, searched } from './secrets.js';
 import { refuseUpgrade, splice } from './upgrade.js';
 
 const METRICS_PATH = '/soloist/metrics';
-/** A write whose client has gone may still succeed, and its answer names a child. */
+/** Kubernetes lets anyone read these. */
+const PUBLIC_PATH = /^\/(?:version|healthz|livez|readyz)\/?(?:\?|$)/;
+/** How long to wait for writes whose client has gone. Such a write may still succeed, and its answer names a child. */
 const LAST_WRITES_MS = 2000;
 
 export interface ProxyOptions extends Context {
   /** Rejects, with the reason, where upgrades are not allowed. */
-  upgrade(request: Request): Promise<ClientRequest>;
+  upgrade(request: Request): Promise<Response | Upgraded>;
   /** The user whose rights the run has, in place of the operator's. */
   actAs?: string;
   /** Takes what `osdk_metric` posts. */
@@ -37,7 +47,8 @@ export interface RunProxy {
  */
 export async function startProxy(options: ProxyOptions): Promise<RunProxy> {
   const credential = randomBytes(24).toString('hex');
-  const listener = new Listener(options, Buffer.from(`/${credential}`));
+  const send = boundToOwner({ ...options, send: noticingSecrets(options.send, options.observer) });
+  const listener = new Listener({ ...options, send }, Buffer.from(`/${credential}`));
   const url = `http://127.0.0.1:${await listener.listen()}/${credential}`;
   const kubeconfig = {
     apiVersion: 'v1',
@@ -109,7 +120,7 @@ class Listener {
     response: ServerResponse,
     signal: AbortSignal,
   ): Promise<void> {
-    const request = this.admit(incoming);
+    const request = this.admit(incoming) ?? publicRead(incoming);
     if (!request) return writeReply(response, unauthorized());
     if (request.path === METRICS_PATH) return writeReply(response, await this.recordMetric(incoming));
     const hasBody = Number(incoming.headers['content-length']) > 0 || 'transfer-encoding' in incoming.headers;
@@ -120,10 +131,15 @@ class Listener {
     const request = this.admit(incoming);
     if (!request) return refuseUpgrade(socket, unauthorized());
     try {
-      const headers = { ...request.headers, connection: 'Upgrade', upgrade: incoming.headers.upgrade };
-      splice(await this.options.upgrade({ ...request, headers }), socket, head);
+      const answer = await this.options.upgrade({
+        ...request,
+        headers: { ...request.headers, upgrade: incoming.headers.upgrade },
+      });
+      if (!('socket' in answer)) return refuseUpgrade(socket, await replyOf(answer));
+      // A watch can be a WebSocket too.
+      splice({ ...answer, body: searched(answer.body, request, this.options.observer) }, socket, head);
     } catch (error) {
-      refuseUpgrade(socket, refusal(403, messageOf(error)));
+      refuseUpgrade(socket, refusal(error instanceof Unreachable ? 502 : 403, messageOf(error)));
     }
   }
 
@@ -146,9 +162,14 @@ class Listener {
   }
 }
 
+/** Up to 1.33, `kubectl get --raw` drops the server's path, and with it the credential. */
+function publicRead({ method, url = '' }: IncomingMessage): Request | undefined {
+  return method === 'GET' && PUBLIC_PATH.test(url) ? { method, path: url, headers: {} } : undefined;
+}
+
 function unauthorized(): Reply {
   return refusal(
     401,
-    "this is not the credential of this proxy's run. Use the kubeconfig that KUBECONFIG names.",
+    "this is not the credential of this proxy's run. Use the kubeconfig that KUBECONFIG names, and for --raw, kubectl 1.34 or newer.",
   );
 }

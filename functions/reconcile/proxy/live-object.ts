@@ -21,8 +21,7 @@ export class LiveObject {
   async read(observed = true): Promise<{ reply: Reply; object?: KubeObject }> {
     const reply = await this.call('GET', objectPath(this.address));
     const object = isOk(reply) ? asObject(valueOf(reply)) : undefined;
-    if (object) this.context.observer.passed(object);
-    // Without the name: the run did not ask for it, so it is no input.
+    // The name is left out because the run did not ask for this object, so it must not count as the run's input.
     if (object && observed) this.context.observer.shown({ ...this.address, name: undefined }, object);
     return { reply, object };
   }
@@ -36,7 +35,7 @@ export class LiveObject {
     );
   }
 
-  /** Applies `editOf` the object under a compare-and-swap. Nothing, if there was nothing to do. */
+  /** Patches in what `editOf` asks for, and starts again if someone else wrote first. Returns undefined if it asks for nothing. */
   async mend(
     object: KubeObject,
     editOf: (object: KubeObject) => Edit,

@@ -1,4 +1,5 @@
-// The ownership table, as pure rules.
+// The table in docs/ownership.md, as pure rules.
+import { isDeepStrictEqual } from 'node:util';
 import { OWNERSHIP, PRIMARY, PRIMARY_TYPE, WRITE } from '../../../shared/contract/annotations.js';
 import { groupOf, type Identity, type Metadata, type OwnerReference } from '../../../shared/kube/objects.js';
 import { mergeOwners } from '../../../shared/kube/owners.js';
@@ -18,6 +19,7 @@ export interface Edit {
   ownerReferences?: OwnerReference[];
   annotations?: Record<string, string | null>;
   resourceVersion?: string;
+  uid?: string;
 }
 
 export type Verb = 'create' | 'put' | 'apply' | 'patch';
@@ -56,13 +58,23 @@ export function bearsOwner(owner: Owner, marks: Marks): boolean {
   return marks.ownerReferences?.some(({ uid }) => uid === owner.uid) || bearsAnnotations(owner, marks);
 }
 
+/** Gives references to the owner its version. The garbage collector cannot follow one whose version is not served. */
+export function atVersion(
+  { uid, apiVersion }: OwnerReference,
+  references: OwnerReference[] = [],
+): OwnerReference[] {
+  return references.map((reference) => (reference.uid === uid ? { ...reference, apiVersion } : reference));
+}
+
 /** How to change a body before it is sent. `live` is the object as it stands, where it exists and may be read. */
 export function editBefore(owner: Owner, verb: Verb, sent: Marks, live: Marks | undefined): Edit {
   const policy = sent.annotations?.[OWNERSHIP];
-  const listed = mergeOwners(sent.ownerReferences ?? []);
-  const tidied: Edit = listed.length < (sent.ownerReferences?.length ?? 0) ? { ownerReferences: listed } : {};
+  const version = versionToWrite(owner, verb, live);
+  const { ownerReferences: given = [] } = sent;
+  const listed = mergeOwners(atVersion(version, given));
+  const tidied: Edit = isDeepStrictEqual(listed, given) ? {} : { ownerReferences: listed };
   if (verb === 'patch' || policy === 'keep') return tidied;
-  if (verb === 'create') return { ...tidied, ...stamp(owner, sent) };
+  if (verb === 'create') return { ...tidied, ...stamp(owner, { ...sent, ownerReferences: listed }) };
   if (!live) return tidied;
   const kept = (live.ownerReferences ?? []).filter((reference) =>
     policy === 'share' ? verb === 'put' && isOfOwnersKind(owner, reference) : reference.uid === owner.uid,
@@ -70,7 +82,7 @@ export function editBefore(owner: Owner, verb: Verb, sent: Marks, live: Marks | 
   const missing = kept.filter(({ uid }) => !listed.some((reference) => reference.uid === uid));
   return {
     ...tidied,
-    ...(missing.length > 0 && { ownerReferences: [...listed, ...missing] }),
+    ...(missing.length > 0 && { ownerReferences: [...listed, ...atVersion(version, missing)] }),
     ...(bearsAnnotations(owner, live) &&
       !bearsAnnotations(owner, sent) && { annotations: annotationsFor(owner) }),
   };
@@ -87,11 +99,11 @@ export function editAfter(
 ): Edit {
   const policy = result.annotations?.[OWNERSHIP];
   const owners = result.ownerReferences ?? [];
-  const merged = mergeOwners(owners);
-  const tidied: Edit = merged.length < owners.length ? { ownerReferences: merged } : {};
+  const merged = mergeOwners(atVersion(owner, owners));
+  const tidied: Edit = isDeepStrictEqual(merged, owners) ? {} : { ownerReferences: merged };
   if (policy === 'keep') return { ...tidied, ...disown(owner, { ...result, ownerReferences: merged }) };
   const joins = write.created || (!write.namedOwners && wouldJoin(owner, result));
-  return joins ? { ...tidied, ...stamp(owner, result) } : tidied;
+  return joins ? { ...tidied, ...stamp(owner, { ...result, ownerReferences: merged }) } : tidied;
 }
 
 /** Whether writing this object would make the owner one of its owners. */
@@ -112,6 +124,11 @@ export function otherOwner(owner: Owner, marks: Marks): string | undefined {
   return type === ours[PRIMARY_TYPE] && primary !== ours[PRIMARY] ? primary : undefined;
 }
 
+/** An apply that changed the version would conflict with the field's manager, so there it is changed afterwards. */
+function versionToWrite(owner: Owner, verb: Verb, live: Marks | undefined): OwnerReference {
+  return (verb === 'apply' && live?.ownerReferences?.find(({ uid }) => uid === owner.uid)) || owner;
+}
+
 function stamp(owner: Owner, marks: Marks): Edit {
   if (!canRefer(owner, marks))
     return bearsAnnotations(owner, marks) ? {} : { annotations: annotationsFor(owner) };
@@ -129,7 +146,7 @@ function disown(owner: Owner, marks: Marks): Edit {
   };
 }
 
-/** The garbage collector takes a namespaced owner elsewhere for one that is gone. */
+/** The garbage collector looks for an owner only in the child's namespace, and deletes the child if it is not there. */
 function canRefer(owner: Owner, { namespace }: Marks): boolean {
   return owner.namespace === undefined || owner.namespace === namespace;
 }

@@ -1,5 +1,5 @@
-// Kubernetes' protobuf, without schemas: every kind has its metadata in field 1, and a message that is appended
-// to another is merged into it.
+// Reads and edits Kubernetes' protobuf without its schemas. Two facts make that possible: every kind has its
+// metadata in field 1, and fields that are appended to a message are merged into it.
 import type { Metadata, OwnerReference } from '../../../shared/kube/objects.js';
 import type { Edit } from './ownership.js';
 
@@ -8,6 +8,9 @@ const ENVELOPE = { raw: 2 };
 const OBJECT = { metadata: 1 };
 const METADATA = { name: 1, resourceVersion: 6, labels: 11, annotations: 12, ownerReferences: 13 };
 const REFERENCE = { kind: 1, name: 3, uid: 4, apiVersion: 5 };
+const SECRET = { data: 2, stringData: 4 };
+const DELETE_OPTIONS = { preconditions: 2 };
+const PRECONDITIONS = { uid: 1 };
 const LENGTH_DELIMITED = 2;
 
 /** Throws on bytes that are not such a message. */
@@ -29,22 +32,46 @@ export function readMetadata(body: Buffer): Partial<Metadata> {
   };
 }
 
-/** Can only add: an owner that is listed twice is merged after the write. */
+/** The values of a Secret, in the shape that they have in JSON. Returns undefined for other bytes. */
+export function readSecret(body: Buffer): object | undefined {
+  const values = (number: number, encoding: BufferEncoding): object => ({
+    ...fieldsOf(rawOf(body), number).map((entry) => fieldsOf(entry, 2).at(-1)?.toString(encoding)),
+  });
+  try {
+    return { data: values(SECRET.data, 'base64'), stringData: values(SECRET.stringData, 'utf8') };
+  } catch {
+    return undefined;
+  }
+}
+
+/** Makes DeleteOptions hold for one UID only. Other bytes stay as they are, for the API server to refuse. */
+export function appendUidPrecondition(body: Buffer, uid: string): Buffer {
+  try {
+    return appended(body, field(DELETE_OPTIONS.preconditions, field(PRECONDITIONS.uid, uid)));
+  } catch {
+    return body;
+  }
+}
+
+/** Appending cannot remove or change an owner, so such an edit is made by a patch after the write. */
 export function appendMetadata(
   body: Buffer,
   { ownerReferences = [], annotations = {}, resourceVersion }: Edit,
 ): Buffer {
-  const listed = readMetadata(body).ownerReferences?.map(({ uid }) => uid) ?? [];
-  const metadata = field(
-    OBJECT.metadata,
-    ...ownerReferences.filter(({ uid }) => !listed.includes(uid)).map(encodeReference),
+  const listed = new Set(readMetadata(body).ownerReferences?.map(({ uid }) => uid));
+  const added = [
+    ...ownerReferences.filter(({ uid }) => !listed.has(uid)).map(encodeReference),
     ...Object.entries(annotations).map(([key, value]) =>
       field(METADATA.annotations, field(1, key), field(2, value ?? '')),
     ),
     ...(resourceVersion ? [field(METADATA.resourceVersion, resourceVersion)] : []),
-  );
+  ];
+  return appended(body, field(OBJECT.metadata, Buffer.concat(added)));
+}
+
+function appended(body: Buffer, fields: Buffer): Buffer {
   const envelope = [...walk(body.subarray(MAGIC.length))].map(({ number, value, whole }) =>
-    number === ENVELOPE.raw ? field(number, value, metadata) : whole,
+    number === ENVELOPE.raw ? field(number, value, fields) : whole,
   );
   return Buffer.concat([MAGIC, ...envelope]);
 }

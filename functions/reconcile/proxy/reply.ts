@@ -1,4 +1,5 @@
 import { STATUS_CODES, type ServerResponse } from 'node:http';
+import { Readable } from 'node:stream';
 import { parseExact, stringifyExact } from '../../../shared/yaml/exact-json.js';
 import { isMap, type KubeObject } from '../../../shared/kube/objects.js';
 import { bytesOf, type Headers, type Response } from '../../../shared/kube/transport.js';
@@ -15,6 +16,10 @@ export async function replyOf({ status, headers, body }: Response): Promise<Repl
   return { status, headers, bytes: await bytesOf(body) };
 }
 
+export function responseOf({ status, headers, bytes }: Reply): Response {
+  return { status, headers, body: Readable.from([bytes]) };
+}
+
 export function jsonReply(status: number, value: unknown): Reply {
   return {
     status,
@@ -23,7 +28,7 @@ export function jsonReply(status: number, value: unknown): Reply {
   };
 }
 
-/** In the API server's own form, so that every client shows the message. */
+/** A refusal of ours. It has the form of the API server's, so that every client shows the message. */
 export function refusal(code: number, message: string): Reply {
   const reason = STATUS_CODES[code]?.replaceAll(' ', '');
   return jsonReply(code, {
@@ -49,7 +54,7 @@ export function valueOf({ headers, bytes }: Omit<Reply, 'status'>): unknown {
   }
 }
 
-/** Tables and metadata-only answers are not the object. */
+/** Returns undefined unless the answer is a whole object. A table or a metadata-only answer is not. */
 export function asObject(value: unknown): KubeObject | undefined {
   const whole = isMap(value) && isMap(value.metadata) && !String(value.apiVersion).startsWith('meta.k8s.io/');
   return whole && typeof (value as KubeObject).metadata.uid === 'string' ? (value as KubeObject) : undefined;

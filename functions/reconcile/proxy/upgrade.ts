@@ -1,28 +1,17 @@
-import { STATUS_CODES, type ClientRequest, type IncomingMessage } from 'node:http';
+import { STATUS_CODES } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { bytesOf, type Headers } from '../../../shared/kube/transport.js';
-import { endToEnd, headersOf } from './headers.js';
-import { refusal, type Reply } from './reply.js';
+import type { Headers, Upgraded } from '../../../shared/kube/transport.js';
+import { endToEnd } from './headers.js';
+import type { Reply } from './reply.js';
 
 /** Joins the client's socket to the API server's, for exec, cp, attach and port-forward, over WebSocket or SPDY. */
-export function splice(upstream: ClientRequest, client: Duplex, head: Buffer): void {
-  client.on('close', () => upstream.destroy());
-  upstream.on('error', (error) => refuseUpgrade(client, refusal(502, error.message)));
-  upstream.on('response', (response: IncomingMessage) => {
-    bytesOf(response).then(
-      (bytes) =>
-        refuseUpgrade(client, { status: response.statusCode ?? 502, headers: response.headers, bytes }),
-      () => client.destroy(),
-    );
-  });
-  upstream.on('upgrade', (response: IncomingMessage, server: Duplex, serverHead: Buffer) => {
-    server.on('error', () => client.end());
-    client.on('close', () => server.destroy());
-    client.write(Buffer.concat([preamble(101, headersOf(response)), serverHead]));
-    server.write(head);
-    server.pipe(client).pipe(server);
-  });
-  upstream.end();
+export function splice({ headers, body, socket: server }: Upgraded, client: Duplex, head: Buffer): void {
+  for (const stream of [server, body]) stream.on('error', () => client.end());
+  if (client.destroyed) return void server.destroy();
+  client.on('close', () => server.destroy());
+  client.write(preamble(101, headers));
+  server.write(head);
+  body.pipe(client).pipe(server);
 }
 
 export function refuseUpgrade(client: Duplex, { status, headers, bytes }: Reply): void {

@@ -6,7 +6,16 @@ import { queryOf, type Address } from './address.js';
 import { readBody, type Body } from './body.js';
 import type { Context } from './context.js';
 import { LiveObject } from './live-object.js';
-import { editAfter, editBefore, isOwnerItself, misspelling, type Edit, type Verb } from './ownership.js';
+import {
+  atVersion,
+  editAfter,
+  editBefore,
+  isOwnerItself,
+  misspelling,
+  type Edit,
+  type Marks,
+  type Verb,
+} from './ownership.js';
 import { asObject, isOk, jsonReply, refusal, replyOf, valueOf, type Reply } from './reply.js';
 
 const MAX_TRIES = 20;
@@ -30,10 +39,6 @@ export class ObjectWrite {
   }
 
   async perform(): Promise<Reply> {
-    const { value } = this.body;
-    // A patch need not say its kind, and one that is refused is quoted in the task's failure.
-    const isSecret = this.address.apiVersion === 'v1' && this.address.plural === 'secrets';
-    this.context.observer.passed(isSecret && isMap(value) ? { ...value, kind: 'Secret' } : value);
     const mistake = misspelling(this.body.metadata.annotations);
     if (mistake) return refusal(400, mistake);
     return this.request.method === 'POST' ? this.create() : this.update();
@@ -48,7 +53,8 @@ export class ObjectWrite {
     if (this.isWriteOnce(live)) return this.finish(jsonReply(200, live), live);
     const policy = this.body.metadata.annotations?.[OWNERSHIP];
     if (policy !== 'share' && policy !== 'adopt') return reply;
-    // Sharers race to create. The losers' tasks would have patched, had they come a moment later.
+    // Several runs may try to create a shared object at once. A moment later this task would have found the
+    // object and patched it, so that is done in its place.
     const patch = isMap(this.body.value)
       ? this.body.value
       : { metadata: { annotations: { [OWNERSHIP]: policy } } };
@@ -64,7 +70,7 @@ export class ObjectWrite {
       const reply = await this.send({ ...this.edit(this.verb(read), live), ...guard }, live);
       if (reply.status !== 409 || !guard || tries === MAX_TRIES) return this.finish(reply, live);
       ({ object: live, reply: read } = await this.live().read());
-      // Not our guard's doing: a conflict between field managers, say.
+      // The object has not changed, so our guard did not cause the conflict. Field managers may have.
       if (live?.metadata.resourceVersion === guard.resourceVersion) return reply;
     }
   }
@@ -126,17 +132,20 @@ export class ObjectWrite {
   }
 
   private async finish(reply: Reply, before: KubeObject | undefined): Promise<Reply> {
-    if (!isOk(reply)) return reply;
+    if (!isOk(reply) || this.isDryRun) return reply;
     const value = valueOf(reply);
-    this.context.observer.passed(value);
-    if (this.isDryRun) return reply;
     const written =
       asObject(value) ?? (this.address.name ? (await this.live().read(false)).object : undefined);
-    if (!written) return reply;
+    return written && !this.isOtherKind(written) ? this.settle(reply, written, before) : reply;
+  }
 
+  /** Mends the owners of what was written, and tells the observer. */
+  private async settle(reply: Reply, written: KubeObject, before: KubeObject | undefined): Promise<Reply> {
     const address = { ...this.address, name: written.metadata.name };
     const created = reply.status === 201;
     const mended = await this.mend(written, address, created);
+    // The API server takes such an object but does not keep it, so there is no child to own or to track.
+    if (created && mended?.status === 405) return reply;
     const after = mended && isOk(mended) ? asObject(valueOf(mended)) : undefined;
     // The content is this write's, even if someone else wrote before the owners were mended.
     const result = { ...written, metadata: (after ?? written).metadata };
@@ -150,17 +159,24 @@ export class ObjectWrite {
     return mended ? { ...mended, status: after ? reply.status : mended.status } : reply;
   }
 
+  /** OpenShift answers a ProjectRequest with the Project that it made. The request itself is not stored. */
+  private isOtherKind({ kind }: KubeObject): boolean {
+    const { value } = this.body;
+    return this.request.method === 'POST' && isMap(value) && Boolean(value.kind) && value.kind !== kind;
+  }
+
   private async mend(written: KubeObject, address: Address, created: boolean): Promise<Reply | undefined> {
     const { owner, stampsOwner } = this.context;
     if (this.isOwner || !stampsOwner) return undefined;
     // A write that names owners, and asks for no policy, may be removing ours on purpose.
     const namedOwners = this.body.namesOwners && !this.body.metadata.annotations?.[OWNERSHIP];
     const live = new LiveObject(this.context, this.request, address);
-    return live.mend(
-      written,
-      ({ metadata }) => editAfter(owner, metadata, { created, namedOwners }),
-      this.manager(written),
-    );
+    const editOf = (marks: Marks): Edit => editAfter(owner, marks, { created, namedOwners });
+    const reply = await live.mend(written, ({ metadata }) => editOf(metadata), this.manager(written));
+    if (!reply || isOk(reply)) return reply;
+    // A reference to an older version is no reason to fail a write that has succeeded.
+    const ownerReferences = atVersion(owner, written.metadata.ownerReferences);
+    return Object.keys(editOf({ ...written.metadata, ownerReferences })).length > 0 ? reply : undefined;
   }
 
   private live(): LiveObject {

@@ -5,6 +5,7 @@ import { isReview, parseAddress } from '../../../../../functions/reconcile/proxy
 import { readBody } from '../../../../../functions/reconcile/proxy/body.js';
 import { upstreamHeaders } from '../../../../../functions/reconcile/proxy/headers.js';
 import {
+  bearsOwner,
   editAfter,
   editBefore,
   misspelling,
@@ -244,4 +245,45 @@ test("the client's credential is dropped, and under an account so is its imperso
     'impersonate-user': 'tenant',
     accept: 'application/json',
   });
+});
+
+test('after any write, ours is listed at most once and at the watched version, and other owners are as the run left them', () => {
+  const references = fc.array(
+    fc.constantFrom(OURS, { ...OURS, apiVersion: 'example.com/v0' }, SIBLING, STRANGER),
+    { maxLength: 4 },
+  );
+  const edited = (marks: any, { ownerReferences = marks.ownerReferences, annotations }: any) => ({
+    ...marks,
+    ownerReferences,
+    annotations: Object.fromEntries(
+      Object.entries({ ...marks.annotations, ...annotations }).filter(([, value]) => value !== null),
+    ),
+  });
+  const uids = (list: any[]) => [...new Set(list.map(({ uid }) => uid))].filter((uid) => uid !== OURS.uid);
+  const property = fc.property(
+    fc.constantFrom('create', 'put', 'apply', 'patch'),
+    fc.constantFrom(undefined, 'keep', 'adopt', 'share'),
+    fc.constantFrom('north', 'south'),
+    references,
+    references,
+    (verb, policy, namespace, listed, stored) => {
+      const sent = { ...here(listed, policy), namespace };
+      const write = { created: verb === 'create', namedOwners: false };
+      const written = edited(
+        sent,
+        editBefore(OWNER, verb, sent, write.created ? undefined : { namespace, ownerReferences: stored }),
+      );
+      const result = edited(written, editAfter(OWNER, written, write));
+      const ours = result.ownerReferences.filter(({ uid }: any) => uid === OURS.uid);
+      const named = [...listed, ...stored].some(({ uid }) => uid === OURS.uid);
+
+      assert.deepEqual(ours, ours.length > 0 ? [OURS] : []);
+      assert.deepEqual(editAfter(OWNER, result, write), {});
+      if (policy !== 'share' || verb !== 'put') assert.deepEqual(uids(result.ownerReferences), uids(listed));
+      if (policy === 'keep') assert.equal(bearsOwner(OWNER, result), false);
+      else if (write.created || policy === 'share') assert.ok(bearsOwner(OWNER, result));
+      if (!named && (namespace === 'south' || (!policy && !write.created))) assert.deepEqual(ours, []);
+    },
+  );
+  fc.assert(property, { ...SEED, numRuns: 1000 });
 });
