@@ -5,7 +5,7 @@ import pino from 'pino';
 import { systemClock } from '../../shared/clock.js';
 import type { RunOutcome } from '../../functions/reconcile/handler.js';
 import { startEngine, type EngineOptions } from '../../functions/reconcile/ansible/engine.js';
-import type { Invocation, TaskEvent } from '../../functions/reconcile/ansible/process/invocation.js';
+import type { Invocation, TaskEvent, Warning } from '../../functions/reconcile/ansible/process/invocation.js';
 import { allPids, readProc, testPath, writeFiles, type Core, type Files } from '../harness/index.js';
 
 interface Scope {
@@ -14,6 +14,7 @@ interface Scope {
 
 export interface Heard extends RunOutcome {
   events: TaskEvent[];
+  warnings: Warning[];
   output: string;
   /** What the `debug` tasks printed. */
   printed: string[];
@@ -22,7 +23,7 @@ export interface Heard extends RunOutcome {
 export function invocationFor(
   path: string,
   changes: Partial<Invocation> = {},
-): Omit<Invocation, 'onTask' | 'onOutput'> {
+): Omit<Invocation, 'mask' | 'onTask' | 'onWarning' | 'onOutput'> {
   return {
     id: 'test',
     target: { type: path.endsWith('.yml') ? 'playbook' : 'role', path },
@@ -77,8 +78,20 @@ export async function rig(scope: Scope, core: Core, files: Files, options: Parti
       changes.onTask?.(event);
     };
     const onOutput = changes.onOutput ?? ((chunk: Buffer) => void chunks.push(chunk));
-    const result = await engine.run({ ...invocationFor(join(dir, name), changes), onTask, onOutput }, signal);
-    return { ...result, events, output: Buffer.concat(chunks).toString(), printed: printedBy(events) };
+    const warnings: Warning[] = [];
+    const listeners = { onTask, onOutput, onWarning: (warning: Warning) => void warnings.push(warning) };
+    const mask = changes.mask ?? ((text: string) => text);
+    const result = await engine.run(
+      { ...invocationFor(join(dir, name), changes), ...listeners, mask },
+      signal,
+    );
+    return {
+      ...result,
+      events,
+      warnings,
+      output: Buffer.concat(chunks).toString(),
+      printed: printedBy(events),
+    };
   }
   return { dir, engine, run, logged, place };
 }

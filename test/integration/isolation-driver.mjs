@@ -18,7 +18,12 @@ try {
   });
   process.on('message', async (invocation) => {
     const events = [];
-    const listeners = { onTask: (event) => events.push(event), onOutput: () => undefined };
+    const listeners = {
+      onTask: (event) => events.push(event),
+      onOutput: () => undefined,
+      onWarning: () => undefined,
+      mask: (text) => text,
+    };
     const result = await engine.run({ ...invocation, ...listeners }, new globalThis.AbortController().signal);
     process.send({ id: invocation.id, ...result, events });
   });

@@ -1,7 +1,7 @@
 // Ansible as a handler: turns a call into an invocation of ansible-playbook.
 import { countIn, VERBOSITY } from '../../../shared/contract/annotations.js';
 import type { Call, Handler } from '../handler.js';
-import type { Engine } from './process/invocation.js';
+import type { Engine, Warning } from './process/invocation.js';
 import { taskLogger, type LogEvents } from './task-log.js';
 import { inventoryPathFor, refusedFields, templatedFields, variablesFor } from './variables.js';
 
@@ -30,7 +30,13 @@ export function ansibleHandler(engine: Engine, options: AnsibleOptions): Handler
         args: options.ansibleArgs,
         exposeCredential: watch.soloist.exposeCredential,
         skipWaits: call.preview,
+        mask: (text: string) => reporter.mask(text),
         onTask: taskLogger(reporter, options.logEvents),
+        onWarning: ({ reason, message }: Warning) => {
+          // An inventory's error can quote its lines, which are not for the owner of a resource to read.
+          if (reason === 'InventoryNotLoaded') reporter.log.warn({ reason }, message);
+          else reporter.warn(reason, message);
+        },
         onOutput: (chunk: Buffer) => reporter.output(chunk),
       };
       return engine.run(invocation, signal);
@@ -43,14 +49,14 @@ function warnOfSpec({ subject: { watch }, resource, reporter }: Call): void {
   if (templated.length > 0) {
     reporter.warn(
       'TemplateInSpec',
-      `{{ or {% in ${templated.join(', ')} stays text and is not evaluated. If the playbook relies on that, set markUnsafe: false in its watch.`,
+      `{{ or {% in ${reporter.mask(templated.join(', '))} stays text and is not evaluated. If the playbook relies on that, set markUnsafe: false in its watch.`,
     );
   }
   const refused = refusedFields(watch, resource);
   if (refused.length > 0) {
     reporter.warn(
       'VariableRefused',
-      `${refused.join(', ')} would choose how Ansible connects or what it executes, so it is not made a variable. Set it under vars in the watch.`,
+      `${reporter.mask(refused.join(', '))} would choose how Ansible connects or what it executes, so it is not made a variable. Set it under vars in the watch.`,
     );
   }
 }

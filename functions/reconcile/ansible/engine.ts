@@ -57,6 +57,7 @@ async function assemble(
   });
   const isolator = await startIsolator(options, level, workDir, landlock);
   if (stockBecause) log.warn(`Every task takes Ansible's stock path: ${stockBecause}.`);
+  for (const difference of installation.differences) log.info(difference);
 
   const pool = new ProcessPool(forks, level, isolator, options.clock);
   return {

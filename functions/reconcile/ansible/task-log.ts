@@ -11,8 +11,7 @@ export function taskLogger(reporter: Reporter, level: LogEvents): (event: TaskEv
       level === 'everything' ||
       (level === 'tasks' && (status === 'started' || isFailure || message !== undefined));
     if (!wanted) return;
-    const fields = { task: reporter.mask(task), action, path, message: message && reporter.mask(message) };
     // A failed task may still be rescued, so it is only a warning. If the run fails, its last line is the error.
-    reporter.log[isFailure ? 'warn' : 'info'](fields, `task ${status}`);
+    reporter.log[isFailure ? 'warn' : 'info']({ task, action, path, message }, `task ${status}`);
   };
 }

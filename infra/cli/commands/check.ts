@@ -1,3 +1,4 @@
+import { migrationWarnings } from '../../../functions/reconcile/ansible/migration-warnings.js';
 import type { OperatorFlags } from '../../operator/options.js';
 import { messageOf, UserError } from '../../../shared/errors.js';
 import { connect, type Connection } from '../../../shared/kube/connect.js';
@@ -24,6 +25,7 @@ export async function check(flags: CheckFlags): Promise<number> {
     info: (message: unknown) => say('note', message),
   });
   process.stdout.write(printWatches(configuration.watches, flags.output));
+  for (const warning of await migrationWarnings(configuration, flags.injectOwnerRef)) say('warning', warning);
   if (!flags.cluster) return 0;
 
   const connection = connect({ ...flags, env: configuration.env });

@@ -6,6 +6,9 @@ import type { Forked } from './fork-server.js';
 import type { Invocation, TaskEvent } from './invocation.js';
 import { onMessages } from './lines.js';
 
+const LONGEST_TEXT = 4096;
+const LONGEST_PREAMBLE = 1 << 20;
+
 const endSchema = z.object({
   type: z.literal('end'),
   code: z.number().optional(),
@@ -20,6 +23,11 @@ const endSchema = z.object({
 const messageSchema = z.discriminatedUnion('type', [
   endSchema,
   z.object({ type: z.literal('published'), folders: z.number() }),
+  z.object({
+    type: z.literal('warning'),
+    reason: z.enum(['NoHostsMatched', 'InventoryNotLoaded']),
+    message: z.string(),
+  }),
   z.object({
     type: z.literal('task'),
     event: z.object({
@@ -39,13 +47,13 @@ export interface Transcript {
   lastEvent?: TaskEvent;
   counted: RunOutcome['stats'];
   /** What Ansible printed before its first task. A wrong argument is reported nowhere else. */
-  preamble: string;
+  preamble: Buffer[];
   /** Set when the run wrote the shared inventory file: how many folders it made above it. */
   publishedFolders?: number;
 }
 
 export function emptyTranscript(): Transcript {
-  return { counted: { ok: 0, changed: 0, skipped: 0, failures: 0 }, preamble: '' };
+  return { counted: { ok: 0, changed: 0, skipped: 0, failures: 0 }, preamble: [] };
 }
 
 /** Hands the invocation to the forked process, and listens until all of its processes have ended. */
@@ -59,14 +67,18 @@ export async function converse(
   onMessages(forked.events, messageSchema, (message) => {
     if (message.type === 'end') heard.end = message;
     else if (message.type === 'published') heard.publishedFolders = message.folders;
+    else if (message.type === 'warning')
+      invocation.onWarning({ reason: message.reason, message: shown(message.message, invocation) });
     else {
       count(heard.counted, message.event);
-      heard.lastEvent = message.event;
-      invocation.onTask(message.event);
+      heard.lastEvent = shownEvent(message.event, invocation);
+      invocation.onTask(heard.lastEvent);
     }
   });
+  let printed = 0;
   forked.output.on('data', (chunk: Buffer) => {
-    if (!heard.lastEvent) heard.preamble = (heard.preamble + chunk.toString()).slice(-32_768);
+    printed += chunk.length;
+    if (!heard.lastEvent && printed <= LONGEST_PREAMBLE) heard.preamble.push(chunk);
     invocation.onOutput(chunk);
   });
   const stop = (): void => void forked.control.end();
@@ -78,18 +90,43 @@ export async function converse(
   return heard;
 }
 
+type Masking = Pick<Invocation, 'mask'>;
+
+/** The one place where a run's text is cut. Half a secret cannot be recognised, so masking comes first. */
+function shown(text: string, masking: Masking): string {
+  const masked = masking.mask(text);
+  return masked.length > LONGEST_TEXT
+    ? `${masked.slice(0, LONGEST_TEXT).replace(/[\uD800-\uDBFF]$/, '')}…`
+    : masked;
+}
+
+function shownEvent({ status, task, action, path, message }: TaskEvent, masking: Masking): TaskEvent {
+  return {
+    status,
+    task: shown(task, masking),
+    action: shown(action, masking),
+    path: shown(path, masking),
+    ...(message !== undefined && { message: shown(message, masking) }),
+  };
+}
+
 function count(stats: RunOutcome['stats'], { status }: TaskEvent): void {
   if (status === 'ok' || status === 'changed' || status === 'ignored') stats.ok++;
   if (status === 'changed' || status === 'skipped') stats[status]++;
   if (status === 'failed' || status === 'unreachable') stats.failures++;
 }
 
-export function resultOf(heard: Transcript, signal: AbortSignal): RunOutcome {
+export function resultOf(heard: Transcript, masking: Masking, signal: AbortSignal): RunOutcome {
   const { stats = heard.counted, paths = { fast: 0, stock: 0 }, phases = {}, requeueAfter } = heard.end ?? {};
   const failure = heard.end ? reportedFailure(heard.end, heard.preamble) : interruption(heard, signal);
   return {
-    ...(failure && { failure }),
-    ...(requeueAfter !== undefined && { requeueAfter }),
+    ...(failure && {
+      failure: {
+        message: shown(failure.message, masking),
+        ...(failure.task !== undefined && { task: shown(failure.task, masking) }),
+      },
+    }),
+    ...(requeueAfter !== undefined && { requeueAfter: shown(requeueAfter, masking) }),
     stats: failure ? { ...stats, failures: Math.max(1, stats.failures) } : stats,
     paths,
     phases,
@@ -98,10 +135,12 @@ export function resultOf(heard: Transcript, signal: AbortSignal): RunOutcome {
 
 function reportedFailure(
   { code, failure }: z.infer<typeof endSchema>,
-  preamble: string,
+  preamble: Buffer[],
 ): RunOutcome['failure'] {
   if (failure ?? code === 0) return failure;
-  const complaint = /^.*\berror\b.*$/im.exec(preamble)?.[0].slice(0, 1000);
+  // The last line may have been cut, so it is left out.
+  const lines = Buffer.concat(preamble).toString().split('\n').slice(0, -1);
+  const complaint = lines.find((line) => /\berror\b/i.test(line));
   return { message: `Ansible exited with status ${code}${complaint ? `: ${complaint}` : ''}` };
 }
 

@@ -5,11 +5,12 @@ const BYPASSES_PROXY =
 /** The operator's environment, changed so that Kubernetes clients go straight to the run's proxy. */
 export function playbookEnvironment(operator: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   const env = Object.fromEntries(Object.entries(operator).filter(([name]) => !BYPASSES_PROXY.test(name)));
-  if (Object.entries(env).some(([name, value]) => value && /^(https?|all)_proxy$/i.test(name))) {
-    for (const name of ['NO_PROXY', 'no_proxy']) {
-      const hosts = operator[name] ?? operator.NO_PROXY ?? operator.no_proxy;
-      env[name] = hosts === '*' ? hosts : [hosts, '127.0.0.1'].filter(Boolean).join(',');
-    }
+  const hasProxy = Object.entries(env).some(([name, value]) => value && /^(https?|all)_proxy$/i.test(name));
+  // A task may set a proxy of its own. We add no `no_proxy` for that, since it would outrank the task's NO_PROXY.
+  for (const name of hasProxy || operator.no_proxy ? ['NO_PROXY', 'no_proxy'] : ['NO_PROXY']) {
+    const hosts = operator[name] || operator.NO_PROXY || operator.no_proxy;
+    env[name] = hosts === '*' ? hosts : [hosts, '127.0.0.1'].filter(Boolean).join(',');
   }
-  return env;
+  // Python clients 34 and 35 take HTTP_PROXY and forget NO_PROXY. The modules overwrite that with this empty value.
+  return { ...env, K8S_AUTH_PROXY: '' };
 }

@@ -12,6 +12,7 @@ export const installationSchema = z.object({
   collections: z.record(z.string(), z.string()),
   rolesPath: z.array(z.string()),
   configFile: z.string().optional(),
+  differences: z.array(z.string()),
 });
 
 /** What `Engine.installation` would be, without starting an engine. */

@@ -10,6 +10,8 @@ export interface Installation {
   collections: Record<string, string>;
   rolesPath: string[];
   configFile?: string;
+  /** A sentence for each of the operator's settings that does not act as its author may expect. */
+  differences: string[];
 }
 
 /** A JSON object of extra vars. Text in a layer that is not `trusted` is never evaluated as a template. */
@@ -18,14 +20,21 @@ export interface VariableLayer {
   trusted: boolean;
 }
 
+/** Every text in it has been masked, and then cut. */
 export interface TaskEvent {
   status: 'started' | 'ok' | 'changed' | 'skipped' | 'failed' | 'ignored' | 'unreachable';
   task: string;
   action: string;
   /** File and line. */
   path: string;
-  /** What a `debug` task printed, or why a task failed. Bounded, and never a `no_log` value. */
+  /** What a `debug` task printed, or why a task failed. Never a `no_log` value. */
   message?: string;
+}
+
+/** Ansible goes on after these, and may succeed without doing what was meant. */
+export interface Warning {
+  reason: 'NoHostsMatched' | 'InventoryNotLoaded';
+  message: string;
 }
 
 export interface Invocation {
@@ -45,7 +54,10 @@ export interface Invocation {
   metricsUrl?: string;
   /** For a plan: nothing is really created, so nothing is waited for. */
   skipWaits?: boolean;
+  /** Hides secrets. Every text that the run reports passes through it whole, before it is cut. */
+  mask(text: string): string;
   onTask(event: TaskEvent): void;
+  onWarning(warning: Warning): void;
   /** Ansible's own stdout and stderr. */
   onOutput(chunk: Buffer): void;
 }

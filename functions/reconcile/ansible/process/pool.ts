@@ -30,7 +30,7 @@ export class ProcessPool {
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
     const result = this.execute(invocation, stopper.signal).catch((error: unknown) => ({
-      ...resultOf(emptyTranscript(), signal),
+      ...resultOf(emptyTranscript(), invocation, signal),
       failure: { message: `Could not start Ansible: ${messageOf(error)}` },
     }));
     this.unfinished.set(stopper, result);
@@ -61,7 +61,7 @@ export class ProcessPool {
         await unpublish(invocation.inventoryPath, transcript.publishedFolders);
       return transcript;
     });
-    const result = resultOf(heard, signal);
+    const result = resultOf(heard, invocation, signal);
     const inPython = Object.values(result.phases).reduce((sum, time) => sum + time, 0);
     const cleanup = Math.max(0, this.clock.monotonic() - forkedAt - inPython);
     return { ...result, phases: { fork: forkedAt - began, ...result.phases, cleanup } };

@@ -4,6 +4,7 @@ import os
 import sys
 from typing import Any
 
+from . import settings
 from .patches.versions import collection_version
 
 
@@ -29,7 +30,7 @@ def describe(fallback: str, config: Any = None) -> dict[str, Any]:
     }
     if config_file := find_ini_config_file():
         found["configFile"] = str(config_file)
-    return found
+    return {**found, "differences": settings.differences(config_file)}
 
 
 def _collections(roots: list[str]) -> dict[str, str]:

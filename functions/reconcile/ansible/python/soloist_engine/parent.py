@@ -11,6 +11,7 @@ from typing import Any
 from . import installation, processes
 from .isolation import image, landlock, linux, namespaces
 from .patches import paths
+from .settings import before_import
 
 _REQUESTS, _REPLIES = 0, 3
 
@@ -20,6 +21,7 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
     if image.has_links():
         image.hold(image.SHARED)
         paths.use_public_names()
+    before_import()
     from . import playbook, supervisor
 
     described = installation.describe(fallback, playbook.SETTINGS)

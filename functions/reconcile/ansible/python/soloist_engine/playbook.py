@@ -15,11 +15,12 @@ from ansible.cli.playbook import PlaybookCLI
 from ansible.plugins.loader import init_plugin_loader
 from ansible.utils.collection_loader._collection_finder import _get_collection_name_from_path
 
-from . import account
+from . import account, settings
 from .channel import Channel
 from .fast import known
 from .isolation import image
-from .patches import adjustments, paths, variables
+from .patches import adjustments, configuration, paths, variables
+from .patches.inventory import Inventory
 from .patches.table import Patch
 from .report import Report
 from .workspace import Files
@@ -31,6 +32,7 @@ class Ansible:
     """Made in the warm parent; `run` is called once, in a child."""
 
     def __init__(self, fallback: str, fast: bool, targets: list[dict[str, str]]) -> None:
+        _configure()
         init_plugin_loader([])
         Patch.COLLECTION_PATHS.container().append(fallback)
         Patch.INIT_PLUGIN_LOADER.set(lambda *_: None)
@@ -59,11 +61,10 @@ class Ansible:
         self, invocation: dict[str, Any], files: Files, events: Channel, phases: dict[str, float]
     ) -> dict[str, Any]:
         began = time.monotonic()
-        Patch.LOCAL_TEMP.set(files.local_temp)
         report = Report(events)
         report.attach()
         variables.supply(invocation["variables"])
-        paths.show_inventory_at(files.inventory, invocation["inventoryPath"])
+        Inventory(files.inventory, invocation["inventoryPath"], lambda text: report.warn("InventoryNotLoaded", text))
         if invocation.get("metricsUrl") or invocation.get("skipWaits"):
             adjustments.install(invocation.get("metricsUrl"), bool(invocation.get("skipWaits")))
         if invocation.get("standInHome") or invocation.get("copies") or not account.is_known():
@@ -86,6 +87,15 @@ class Ansible:
             "phases": {**phases, "load": (first_task - began) * 1000, "tasks": (ended - first_task) * 1000},
         }
         return {key: value for key, value in result.items() if value is not None}
+
+
+def _configure() -> None:
+    settings.after_import(constants.CONFIG_FILE)
+    if hidden := settings.hidden_config(constants.CONFIG_FILE):
+        configuration.add_search_paths(hidden)
+    configuration.close_log_file()
+    configuration.cache_inventories_in_memory()
+    configuration.fit_connections({name: settings.OPERATOR_ENVIRONMENT.get(name) for name in settings.ON_THE_HOST})
 
 
 def _public(target: dict[str, str]) -> dict[str, str]:
@@ -118,8 +128,7 @@ def _play_role(path: str, project: str) -> str:
         name = f"{collection}.{name}"
     else:
         Patch.ROLES_PATH.container().insert(0, parent)
-    # Without `gather_facts`, Ansible's own `gathering` setting decides.
-    play = {"hosts": "localhost", "roles": [{"role": name}]}
+    play = {"hosts": "localhost", "gather_facts": settings.role_gathers_facts(), "roles": [{"role": name}]}
     playbook = os.path.join(project, "main.json")
     with open(playbook, "w") as file:
         json.dump([play], file)

@@ -10,7 +10,9 @@ from ansible.plugins.callback import CallbackBase
 from .channel import Channel
 from .patches.table import Patch
 
-_LONGEST_TEXT = 4096
+# In bytes of JSON. All the failures of a run together must fit in a line that process/lines.ts takes.
+_LONGEST_MESSAGE = 4 << 20
+_LONGEST_NAME = 64 << 10
 _MOST_FAILURES = 5
 
 
@@ -28,6 +30,8 @@ class Report(CallbackBase):  # type: ignore[misc]
         self._rescued = 0
         self._failures: list[dict[str, str]] = []
         self._running: dict[str, str] | None = None
+        self._play: Any = None
+        self._unreachable: list[str] = []
         self.requeue_after: str | None = None
         self.first_task_at: float | None = None
         self.tasks_run = 0
@@ -60,16 +64,36 @@ class Report(CallbackBase):  # type: ignore[misc]
         """Why a run failed, if a task or `error` tells."""
         causes = list(self._failures)
         if error is not None:
-            causes.append({**(self._running or {}), "message": _describe(error)})
+            causes.append({**(self._running or {}), "message": _whole(_describe(error))})
         if not causes:
             return None
         lines = [
             f"Task '{c['task']}' ({c['path']}) failed: {c['message']}" if "task" in c else c["message"] for c in causes
         ]
         named = {"task": causes[0]["task"]} if "task" in causes[0] else {}
-        return {"message": _bounded("\n".join(lines)), **named}
+        return {"message": "\n".join(lines), **named}
+
+    def warn(self, reason: str, message: str) -> None:
+        self._events.send({"type": "warning", "reason": reason, "message": _whole(message)})
+
+    def v2_playbook_on_play_start(self, play: Any) -> None:
+        self._play = play
+
+    def v2_playbook_on_no_hosts_matched(self) -> None:
+        hosts = self._play.hosts
+        pattern = hosts if isinstance(hosts, str) else ",".join(map(str, hosts))
+        self.warn(
+            "NoHostsMatched",
+            f"No host matched `hosts: {pattern}` ({self._play.get_path()}), so none of that play's tasks ran. "
+            "Write `hosts: localhost`, or add the host to the inventory.",
+        )
+
+    def v2_runner_item_on_failed(self, result: Any) -> None:
+        if result.is_unreachable():
+            self._unreachable.append(_host_of(result))
 
     def v2_runner_on_start(self, host: Any, task: Any) -> None:
+        self._unreachable = []
         self.first_task_at = self.first_task_at or time.monotonic()
         self.tasks_run += 1
         self._running = self._send("started", task)
@@ -78,7 +102,7 @@ class Report(CallbackBase):  # type: ignore[misc]
         action = result._task.action.rpartition(".")[2]
         if action == "requeue_after":
             periods = [str(item["period"]) for item in _items(result._result) if item.get("period")]
-            self.requeue_after = _bounded(periods[-1]) if periods else self.requeue_after
+            self.requeue_after = _whole(periods[-1], _LONGEST_NAME) if periods else self.requeue_after
         printed = "\n".join(map(_printed, _items(result._result))) if action == "debug" else None
         self._send("changed" if result.is_changed() else "ok", result._task, printed)
 
@@ -90,10 +114,11 @@ class Report(CallbackBase):  # type: ignore[misc]
         self._fail("ignored" if ignore_errors or self._rescued > before else "failed", result)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
-        self._fail("ignored" if result._task.ignore_unreachable else "unreachable", result)
+        self._fail("ignored" if result._task.ignore_unreachable else "unreachable", result, unreachable=True)
 
-    def _fail(self, status: str, result: Any) -> None:
-        prefix = f"host {result._host.name} is unreachable: " if status == "unreachable" else ""
+    def _fail(self, status: str, result: Any, unreachable: bool = False) -> None:
+        hosts = ", ".join(dict.fromkeys(self._unreachable)) or _host_of(result)
+        prefix = f"host {hosts} is unreachable: " if unreachable else ""
         event = self._send(status, result._task, prefix + _reason(result._result))
         if status != "ignored":
             self._failures = [*self._failures[1 - _MOST_FAILURES :], event]
@@ -101,19 +126,26 @@ class Report(CallbackBase):  # type: ignore[misc]
     def _send(self, status: str, task: Any, message: str | None = None) -> dict[str, str]:
         self._running = None
         event = {"status": status, "task": task.get_name(), "action": task.action, "path": task.get_path()}
+        event = {key: _whole(str(value), _LONGEST_NAME) for key, value in event.items()}
         if message is not None:
-            event["message"] = message
-        event = {key: _bounded(str(value)) for key, value in event.items()}
+            event["message"] = _whole(message)
         self._events.send({"type": "task", "event": event})
         return event
 
 
-def _bounded(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+def _whole(text: str, most_bytes: int = _LONGEST_MESSAGE) -> str:
+    """Node masks secrets and then cuts. Half a secret cannot be recognised, so we send all of a text or none of it."""
+    if len(text) <= most_bytes and len(json.dumps(text)) <= most_bytes:
+        return text
+    return f"({len(text)} characters, too many to report; see the run's log)"
 
 
 def _text(value: Any) -> str:
-    return _bounded(value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False))
+    return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+
+
+def _host_of(result: Any) -> str:
+    return str(result._task.delegate_to or result._host.name)
 
 
 def _items(result: Mapping[str, Any]) -> list[Mapping[str, Any]]:

@@ -8,23 +8,14 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
+from . import settings
 from .channel import Channel
 from .patches.table import Patch
-
-_FOLDER_OF_VARIABLE = {
-    "TMPDIR": "tmp",
-    "KUBECACHEDIR": "kube-cache",
-    "ANSIBLE_LOCAL_TEMP": "local",
-    "ANSIBLE_REMOTE_TEMP": "remote",
-    "ANSIBLE_REMOTE_TMP": "remote",
-    "ANSIBLE_ASYNC_DIR": "async",
-}
 
 
 @dataclass(frozen=True)
 class Files:
     inventory: str
-    local_temp: str
     project: str
 
 
@@ -32,12 +23,11 @@ def prepare(invocation: dict[str, Any], events: Channel) -> Files:
     folder = invocation["folder"]
     for name in ("tmp", "local", "remote", "project"):
         os.mkdir(os.path.join(folder, name), 0o700)
-    for variable, name in _FOLDER_OF_VARIABLE.items():
+    for variable, name in settings.FOLDERS.items():
         os.environ[variable] = os.path.join(folder, name)
     Patch.TEMP_FOLDER.set(None)
-    if "copies" in invocation:
-        # ssh's sockets are below HOME by default, and a socket's address holds about 100 bytes.
-        os.environ["ANSIBLE_SSH_CONTROL_PATH_DIR"] = os.path.join(folder, "ssh")
+    Patch.LOCAL_TEMP.set(os.environ["ANSIBLE_LOCAL_TEMP"])
+    Patch.PERSISTENT_SOCKETS.set(os.environ["ANSIBLE_PERSISTENT_CONTROL_PATH_DIR"])
 
     kubeconfig = os.path.join(folder, "kubeconfig")
     with open(os.open(kubeconfig, os.O_WRONLY | os.O_CREAT, 0o600), "w") as file:
@@ -47,7 +37,7 @@ def prepare(invocation: dict[str, Any], events: Channel) -> Files:
     inventory = os.path.join(folder, "inventory")
     _write_inventory(inventory)
     _publish(os.path.join(inventory, "hosts"), invocation["inventoryPath"], events)
-    return Files(inventory, os.environ["ANSIBLE_LOCAL_TEMP"], os.path.join(folder, "project"))
+    return Files(inventory, os.path.join(folder, "project"))
 
 
 def _write_inventory(folder: str) -> None:

@@ -22,17 +22,6 @@ def use_public_names() -> None:
         patch.around(resolve)
 
 
-def show_inventory_at(private: str, hosts_file: str) -> None:
-    """Ansible reads the inventory in the folder `private`, but its variables name `hosts_file` and that folder."""
-    folder = os.path.dirname(hosts_file)
-
-    @Patch.INVENTORY_VARIABLE.around
-    def set_variable(original: Any, inventory: Any, entity: str, varname: str, value: Any) -> None:
-        if varname in ("inventory_file", "inventory_dir") and str(value).startswith(private):
-            value = hosts_file if value == os.path.join(private, "hosts") else folder + value[len(private) :]
-        original(inventory, entity, varname, value)
-
-
 def expand_tilde_to_home() -> None:
     @Patch.EXPAND_USER.around
     def expand(original: Any, action: Any, path: str, *args: Any, **kwargs: Any) -> Any:

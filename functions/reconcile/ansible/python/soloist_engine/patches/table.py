@@ -51,6 +51,67 @@ class Patch(Installable):
         "ansible.constants:DEFAULT_ROLES_PATH", "list", _ANY, "A watch's role finds the roles that lie beside it."
     )
 
+    # Both engines: settings (configuration.py)
+
+    SEARCH_PATHS = Row(
+        "ansible.constants:__dict__",
+        "dict",
+        _ANY,
+        "An ansible.cfg in the working directory must not hide the image's roles_path and other search paths.",
+    )
+    LOG_FILE = Row(
+        "ansible.utils.display:logger",
+        "value",
+        _ANY,
+        "With log_path, every run would write to one file, with no secret masked.",
+    )
+    LOG_HANDLERS = Row("logging:root.handlers", "list", _ANY, "With log_path, libraries would write to that file too.")
+    INVENTORY_CACHE = Row(
+        "ansible.plugins.inventory:get_cache_plugin",
+        "(plugin_name, **kwargs)",
+        _ANY,
+        "An inventory file can name a cache that outlives the run.",
+    )
+    CONNECTION_OPTIONS = Row(
+        "ansible.executor.task_executor:TaskExecutor._set_connection_options",
+        "(variables, templar)",
+        _ANY,
+        "Another host uses its own temp folder, and ssh uses no socket that other runs can find.",
+    )
+    PERSISTENT_SOCKETS = Row(
+        "ansible.constants:PERSISTENT_CONTROL_PATH_DIR",
+        "value",
+        _ANY,
+        "Ansible read it in the warm parent, and each run needs its own.",
+    )
+
+    # Both engines: the inventory (inventory.py)
+
+    INVENTORY_VARIABLE = Row(
+        "ansible.inventory.data:InventoryData.set_variable",
+        "(entity, varname, value)",
+        _ANY,
+        "Operators parse inventory_file, so it shows the Ansible Operator's path.",
+    )
+    PARSE_SOURCE = Row(
+        "ansible.inventory.manager:InventoryManager.parse_source",
+        "(source, cache)",
+        _ANY,
+        "Plugins parse the working directory, and a source that fails must reach the operator's log.",
+    )
+    INVENTORY_PLUGINS = Row(
+        "ansible.inventory.manager:InventoryManager._fetch_inventory_plugins",
+        "()",
+        _ANY,
+        "This is where we first meet the plugins that will parse a source.",
+    )
+    PARSE_INVENTORY = Row(
+        "ansible.plugins.inventory:BaseInventoryPlugin.parse",
+        "(inventory, loader, path, cache)",
+        _ANY,
+        "Ansible only prints why a plugin failed, and the operator's log needs it.",
+    )
+
     # Both engines: telling what happened (playbook.py, report.py)
 
     CLI_RUN = Row(
@@ -79,12 +140,6 @@ class Patch(Installable):
         "(loader)",
         _ANY,
         "Adds the resource's variables, with their text marked as no template.",
-    )
-    INVENTORY_VARIABLE = Row(
-        "ansible.inventory.data:InventoryData.set_variable",
-        "(entity, varname, value)",
-        _ANY,
-        "Operators parse inventory_file, so it shows the Ansible Operator's path.",
     )
     EXPAND_USER = Row(
         "ansible.plugins.action:ActionBase._remote_expand_user",

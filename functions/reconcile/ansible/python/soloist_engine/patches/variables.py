@@ -7,30 +7,45 @@ from ansible import template
 
 from .table import Patch
 
+# Since 2.19 text is a template only if it is marked as trusted. Before, it was one unless marked as unsafe.
+_MARKS_TRUST = hasattr(template, "trust_as_template")
+
 
 def supply(layers: list[dict[str, Any]]) -> None:
-    """They win over `-e`. They bypass Ansible's parser, which would act on keys such as `__ansible_vault`."""
+    """They win over `-e`. They bypass Ansible's parser, which would act on a resource's `__ansible_vault` key."""
     merged: dict[str, Any] = {}
-    for layer in layers:
-        merged.update(_marked(json.loads(layer["json"]), layer["trusted"]))
 
     @Patch.EXTRA_VARS.around
-    def load(original: Any, *args: Any, **kwargs: Any) -> Any:
-        return {**original(*args, **kwargs), **merged}
+    def load(original: Any, loader: Any) -> Any:
+        if not merged:
+            for layer in layers:
+                merged.update(_decoded(layer, loader))
+        return {**original(loader), **merged}
 
 
-def _marked(value: Any, trusted: bool) -> Any:
-    # Since 2.19 text is a template only if it is marked as trusted. Before, it was one unless marked as unsafe.
-    if hasattr(template, "trust_as_template"):
-        return _trusted(value) if trusted else value
+def _decoded(layer: dict[str, Any], loader: Any) -> Any:
+    # The Ansible Operator sorts keys, and their order shows in every list that a template makes of a map.
+    values = json.loads(layer["json"], object_pairs_hook=lambda pairs: dict(sorted(pairs)))
+    return {name: _trusted(value, loader) for name, value in values.items()} if layer["trusted"] else as_text(values)
+
+
+def as_text(value: Any) -> Any:
+    """Marks `value` so that no text in it is evaluated."""
+    if _MARKS_TRUST:
+        return value
     from ansible.utils.unsafe_proxy import wrap_var
 
-    return value if trusted else wrap_var(value)
+    return wrap_var(value)
 
 
-def _trusted(value: Any) -> Any:
+def _trusted(value: Any, loader: Any) -> Any:
+    """Trusted values may use the two keys that Ansible's parser knows, as they can on the Ansible Operator."""
     if isinstance(value, dict):
-        return {key: _trusted(item) for key, item in value.items()}
+        if "__ansible_unsafe" in value:
+            return as_text(value["__ansible_unsafe"])
+        if "__ansible_vault" in value:
+            return loader.load(json.dumps([value]), json_only=True)[0]
+        return {key: _trusted(item, loader) for key, item in value.items()}
     if isinstance(value, list):
-        return [_trusted(item) for item in value]
-    return template.trust_as_template(value) if isinstance(value, str) else value
+        return [_trusted(item, loader) for item in value]
+    return template.trust_as_template(value) if _MARKS_TRUST and isinstance(value, str) else value

@@ -128,6 +128,8 @@ def _api_client(settings: Json) -> Any:
 
     # Never the client's default configuration, which would outlive this task.
     configuration = client.Configuration()
+    # Clients 34 and 35 take HTTP_PROXY from the environment, and forget NO_PROXY.
+    configuration.proxy = None
     complete = "host" in settings and ("api_key" in settings or {"username", "password"} <= settings.keys())
     named = "kubeconfig" in settings or "context" in settings
     if not complete and not named and os.environ.get("KUBERNETES_SERVICE_HOST"):
