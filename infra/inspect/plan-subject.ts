@@ -101,8 +101,12 @@ function readResource(file: string, watches: Watch[]): { watch: Watch; wanted: K
   const [only] = found;
   if (!only || found.length > 1) {
     const watched = watches.map((watch) => `${watch.kind} in ${apiVersionOf(watch)}`).join(', ');
+    const kinds = new Set(
+      objects.map(({ kind, apiVersion }) => `${JSON.stringify(kind)} in ${JSON.stringify(apiVersion)}`),
+    );
+    const instead = !only && kinds.size > 0 ? ` It has ${[...kinds].slice(0, 5).join(', ')}.` : '';
     throw new UserError(
-      `${file} holds ${found.length} resources of the watched kinds (${watched}). Give it exactly one.`,
+      `${file} holds ${found.length} resources of the watched kinds (${watched}).${instead} Give it exactly one.`,
     );
   }
   if (!isMap(only.wanted.metadata) || typeof only.wanted.metadata.name !== 'string')

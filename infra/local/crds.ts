@@ -29,7 +29,7 @@ function manifestFiles(top: string): string[] {
       const path = join(folder, entry.name);
       if (!isReadable(path)) continue;
       if (entry.isDirectory() && !SKIPPED.test(entry.name)) folders.push(path);
-      else if (/\.(?:ya?ml|json)$/.test(entry.name) && statSync(path).isFile()) files.push(path);
+      else if (/\.(?:ya?ml|json)$/i.test(entry.name) && statSync(path).isFile()) files.push(path);
     }
   }
   return files;
@@ -48,7 +48,7 @@ function crdsIn(file: string): KubeObject[] {
   const text = textOf(readFileSync(file));
   if (!text.includes('CustomResourceDefinition')) return [];
   try {
-    const documents = file.endsWith('.json') ? [parseExact(text)] : parseKubeYamlDocuments(text);
+    const documents = /\.json$/i.test(file) ? [parseExact(text)] : parseKubeYamlDocuments(text);
     return documents.flatMap(itemsOf).filter(isWholeCrd);
   } catch (error) {
     const isTemplate = /\{[{%]/.test(text);

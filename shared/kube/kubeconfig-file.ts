@@ -91,5 +91,5 @@ function causeOf(error: unknown): string {
   const [issue] = error instanceof z.ZodError ? error.issues : [];
   if (issue)
     return `${z.core.toDotPath(issue.path) || 'its top level'} has the wrong shape (${issue.message})`;
-  return messageOf(error).replace(/^(invalid YAML at line \d+).*/s, '$1');
+  return messageOf(error).replace(/^(invalid YAML at line [^:]+).*/s, '$1');
 }

@@ -1,4 +1,5 @@
 import { isScalar, type Document, type YAMLError } from 'yaml';
+import { blankHint } from '../yaml/decode.js';
 import { documentsOf, treeOf, YamlMistake, type Tree } from '../yaml/tree.js';
 import type { Findings } from './findings.js';
 
@@ -68,11 +69,4 @@ function reportSyntax(errors: YAMLError[], text: string, findings: Findings): vo
     const hint = advice ? `; ${advice}` : '';
     findings.mistake(pos[0], `not valid YAML: ${cause}${hint}`);
   }
-}
-
-/** Names a tab or a no-break space on the line, which an editor does not show. */
-function blankHint(text: string, offset: number): string | undefined {
-  const [line = ''] = text.slice(text.slice(0, offset).lastIndexOf('\n') + 1).split('\n', 1);
-  if (/^[ -]*\t/.test(line)) return 'indent with spaces, not tabs';
-  return line.includes('\u00a0') ? 'this line holds a no-break space; type an ordinary one' : undefined;
 }

@@ -16,7 +16,7 @@ export interface WatchesText {
 }
 
 export function readText(file: string, cwd: string, env: Environment): WatchesText {
-  const lines = decode(file, readBounded(file, resolve(cwd, file))).split(/\r\n?|\n/);
+  const lines = decode(file, readBounded(file, resolve(cwd, file))).split('\n');
   const starts: number[] = [];
   let text = '';
   let added = 0;

@@ -1,4 +1,5 @@
 import { UserError } from '../errors.js';
+import { blankHint } from './decode.js';
 import { documentsOf, treeOf, valueOf, YamlMistake } from './tree.js';
 
 const MAX_DEPTH = 256;
@@ -25,8 +26,8 @@ function* valuesOf(text: string): Generator<unknown> {
     }
   } catch (error) {
     if (!(error instanceof YamlMistake)) throw error;
-    throw new UserError(
-      `invalid YAML at line ${text.slice(0, error.offset).split('\n').length}: ${error.message}`,
-    );
+    const line = text.slice(0, error.offset).split('\n').length;
+    const hint = blankHint(text, error.offset);
+    throw new UserError(`invalid YAML at line ${line}${hint ? ` (${hint})` : ''}: ${error.message}`);
   }
 }

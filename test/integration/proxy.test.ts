@@ -103,6 +103,19 @@ test('a delete in protobuf is bound to the UID too', async (t) => {
   assert.equal(await remove(await proxied(t, operator, await create(), { wrap })), 409);
 });
 
+test('a write to a rarer subresource is bound too', async (t) => {
+  const operator = await cluster.operator(t);
+  const live = await operator.api.get('Namespace', operator.namespace);
+  const path = await operator.api.path('Namespace', `${operator.namespace}/finalize`);
+  for (const [uid, status] of [
+    [live.metadata.uid, 200],
+    ['an-earlier-one', 404],
+  ] as const) {
+    const { call } = await proxied(t, operator, { ...live, metadata: { ...live.metadata, uid } });
+    assert.equal((await call('PUT', path, live)).status, status);
+  }
+});
+
 test("every kind of write brings a child's reference to the watched version", async (t) => {
   const operator = await cluster.operator(t);
   const resource = await operator.create('a');

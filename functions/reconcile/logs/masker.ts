@@ -36,16 +36,12 @@ export class Masker {
     this.remember(Buffer.from(secret).toString('base64'));
   }
 
-  /** Remembers the values of a Secret, of the Secrets in a list or a watch event, or of a TokenRequest. */
+  /** Remembers the values of a Secret or a TokenRequest, and ignores anything else. */
   learn(object: unknown): void {
     if (!isMap(object)) return;
-    const body = object.kind === undefined && isMap(object.object) ? object.object : object;
-    const items: unknown[] = /List$/.test(kindOf(body)) && Array.isArray(body.items) ? body.items : [body];
-    for (const item of items.filter(isMap)) {
-      if (body.kind === 'SecretList' || item.kind === 'Secret') this.learnSecret(item);
-      else if (item.kind === 'TokenRequest' && isMap(item.status) && typeof item.status.token === 'string')
-        this.add(item.status.token);
-    }
+    const { kind, status } = object;
+    if (kind === 'Secret') this.learnSecret(object);
+    if (kind === 'TokenRequest' && isMap(status) && typeof status.token === 'string') this.add(status.token);
   }
 
   /** Half a secret cannot be recognised, so as much as could be one is dropped wherever the text was cut. */
@@ -104,10 +100,6 @@ function merged(spans: Span[]): Span[] {
     else result.push([start, end]);
   }
   return result;
-}
-
-function kindOf({ kind }: Record<string, unknown>): string {
-  return typeof kind === 'string' ? kind : '';
 }
 
 /** Numbers too: the API server refuses a PIN that a template left unquoted, and may quote it. */

@@ -27,6 +27,8 @@ const MAX_BODY_BYTES = 16 * 1024 * 1024;
 /** A longer list streams through, and the children in it go unnoticed. */
 const MAX_LIST_BYTES = 16 * 1024 * 1024;
 const CHANGING_SUBRESOURCES = ['status', 'scale', 'resize', 'ephemeralcontainers'];
+/** These take an object too. Any other subresource, such as a Pod's `proxy`, is streamed through unread. */
+const OTHER_SUBRESOURCES = ['eviction', 'token', 'binding', 'approval', 'finalize'];
 
 /** Sends one request of a run upstream, by the rules for its kind, and answers it. */
 export async function forward(context: Context, request: Request, response: ServerResponse): Promise<void> {
@@ -44,7 +46,7 @@ export async function forward(context: Context, request: Request, response: Serv
 function isAboutObjects({ method, path }: Request, { subresource }: Address): boolean {
   if (method === 'GET') return subresource === undefined && !isWatch(path);
   if (!['POST', 'PUT', 'PATCH', 'DELETE'].includes(method)) return false;
-  return subresource === undefined || [...CHANGING_SUBRESOURCES, 'eviction', 'token'].includes(subresource);
+  return subresource === undefined || [...CHANGING_SUBRESOURCES, ...OTHER_SUBRESOURCES].includes(subresource);
 }
 
 async function stream({ status, headers, body }: Response, response: ServerResponse): Promise<void> {

@@ -44,7 +44,7 @@ spec:
 `;
   const dir = folderOf(t, {
     'b.json': JSON.stringify(crd('a.io', 'B')),
-    'c.yaml': { kind: 'List', items: [crd('a.io', 'C')] },
+    'c.YAML': { kind: 'List', items: [crd('a.io', 'C')] },
   });
   writeFileSync(join(dir, 'a.yaml'), `\ufeff${yaml}`, 'utf16le');
   const [first, ...others] = findCrds(dir);

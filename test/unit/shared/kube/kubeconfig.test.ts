@@ -21,8 +21,10 @@ test('a kubeconfig is read however it was saved, and an error never quotes it', 
     Buffer.from(`\ufeff${CONFIG}`, 'utf16le'),
     `${CONFIG}    token: "sesame"# again\n`,
     `${CONFIG}-\n`,
+    CONFIG.replaceAll('\n', '\r'),
   ])
     assert.equal(load(config).user.token, 'sesame');
+  assert.throws(() => load(CONFIG.replace('    token', '\ttoken')), /line 7 \(indent with spaces/);
   assert.throws(() => load(CONFIG.replace('sesame', '*sesame')), /^(?!.*sesame).*invalid YAML at line 7/);
   assert.throws(
     () => load(CONFIG.replace('north', '007')),

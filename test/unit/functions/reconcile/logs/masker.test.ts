@@ -6,15 +6,12 @@ import { Masker } from '../../../../../functions/reconcile/logs/masker.js';
 
 const base64 = (text: string) => Buffer.from(text).toString('base64');
 
-test('secrets are learnt from every kind of body, in every spelling', () => {
+test('secrets are learnt from Secrets and tokens, in every spelling', () => {
   const secret = 'pä"ss\\wo\'rd';
   const data = { a: base64(secret) };
   for (const body of [
     { kind: 'Secret', data },
     { kind: 'Secret', stringData: { a: secret, b: 1 } },
-    { kind: 'SecretList', items: [null, { data }] },
-    { kind: 'List', items: [{ kind: 'Secret', data }] },
-    { type: 'ADDED', object: { kind: 'Secret', data } },
     { kind: 'TokenRequest', status: { token: secret } },
   ]) {
     const masker = new Masker();
