@@ -32,8 +32,8 @@ test('a run writes to its own resource, and never to a later one of the same nam
       .catch(() => undefined)
       .then(() => operator.create('a'));
 
-  for (const [method, suffix, bodyOf, headers] of writes) {
-    await t.test(`${method} ${suffix} ${JSON.stringify(bodyOf())}`, async (t) => {
+  for (const [row, [method, suffix, bodyOf, headers]] of writes.entries()) {
+    await t.test(`${row + 1}: ${method} ${suffix}`, async (t) => {
       const own = await proxied(t, operator, await replace());
       assert.equal((await own.call(method, path + suffix, await bodyOf(), headers)).status, 200);
       let later = await replace();
