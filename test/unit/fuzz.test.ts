@@ -35,8 +35,8 @@ const edit = fc.record({
   put: fc.oneof(fc.constantFrom('', ...SIGNS), fc.string({ maxLength: 3 })),
 });
 
-/** Samples are bytes, one in each character. A pumped one has a short stretch repeated until it is long. */
-function fuzz(samples: string[], parse: (input: string) => void): void {
+/** Samples are bytes, one in each character. A pumped one has a short stretch repeated until it is long. `known` are tried as they are. */
+function fuzz(samples: string[], parse: (input: string) => void, known: string[] = []): void {
   const damaged = fc
     .tuple(fc.constantFrom(...samples), fc.array(edit, { maxLength: 5 }))
     .map(([sample, edits]) =>
@@ -66,6 +66,7 @@ function fuzz(samples: string[], parse: (input: string) => void): void {
     );
   });
   for (const sample of samples) parse(sample);
+  for (const input of known) check(input);
   fc.assert(fc.property(damaged, check), { ...SEED, numRuns: 200 * FACTOR });
   fc.assert(pumped, { ...SEED, numRuns: 5 * FACTOR, endOnFailure: true });
 }
@@ -110,10 +111,15 @@ test('durations', () => {
 
 test('selectors', () => {
   const object: any = { metadata: { name: 'a', labels: { tier: 'gold' } } };
-  fuzz(['tier in (gold, tin),!old,size>2', 'metadata.name=a,tier!=b'], (input) => {
-    for (const name of ['labelSelector', 'fieldSelector'])
-      assert.equal(typeof isSelected(object, new URLSearchParams({ [name]: input })), 'boolean');
-  });
+  const unclosed = ['('.repeat(PUMPED_LENGTH), ' '.repeat(PUMPED_LENGTH)];
+  fuzz(
+    ['tier in (gold, tin),!old,size>2', 'metadata.name=a,tier!=b'],
+    (input) => {
+      for (const name of ['labelSelector', 'fieldSelector'])
+        assert.equal(typeof isSelected(object, new URLSearchParams({ [name]: input })), 'boolean');
+    },
+    unclosed,
+  );
 });
 
 test('events', () => {

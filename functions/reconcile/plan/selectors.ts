@@ -13,9 +13,9 @@ export function isSelected(object: KubeObject, query: URLSearchParams): boolean 
 }
 
 function holds(selector: string | null, valueOf: (key: string) => string | undefined): boolean {
-  return (selector?.match(/(?:[^,(]|\([^)]*\))+/g) ?? []).every((term) => {
+  return (selector?.match(/(?:[^,(]|\([^()]*\))+/g) ?? []).every((term) => {
     const [, absent, key = '', operator, operand = ''] =
-      /^\s*(!)?\s*([^\s!=<>(]+)\s*(!=|==?|notin|in|<|>)?(.*)$/s.exec(term) ?? [];
+      /^(!)?\s*([^\s!=<>(]+)\s*(!=|==?|notin|in|<|>)?(.*)$/s.exec(term.trim()) ?? [];
     const value = valueOf(key);
     const isListed = operand
       .replace(/[()]/g, '')
