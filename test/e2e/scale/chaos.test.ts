@@ -1,13 +1,13 @@
 // Two sources and three functions keep 200 resources right while everything around them fails in turn.
-// SOLOIST_CHAOS_STEPS and SOLOIST_CHAOS_RUNS make it longer. SOLOIST_CHAOS_SEED fixes what is done, not how it interleaves.
+// SOLOIST_CHAOS_STEPS and SOLOIST_CHAOS_RUNS make it longer, and SOLOIST_CHAOS_MINUTES limits the latter.
+// SOLOIST_CHAOS_SEED fixes what is done, not how it interleaves.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   conditionOf,
-  createAccount,
   eventually,
-  EVERYTHING,
+  manifest,
   ownCluster,
   ownersOf,
   playbook,
@@ -15,7 +15,6 @@ import {
   type Operator,
   type Soloist,
 } from '../../harness/index.js';
-import { lineTo } from '../../harness/line.js';
 import { descendantsOf, processesOf } from '../../harness/processes.js';
 import { pick, seeded, startRelay } from '../../harness/relay.js';
 import { assertNoOverlap, spansOf, WITNESSED_TASKS } from '../../harness/run-witness.js';
@@ -23,6 +22,7 @@ import { assertNoOverlap, spansOf, WITNESSED_TASKS } from '../../harness/run-wit
 const SEED = Number(process.env.SOLOIST_CHAOS_SEED ?? 7);
 const STEPS = Number(process.env.SOLOIST_CHAOS_STEPS ?? 150);
 const RUNS = Number(process.env.SOLOIST_CHAOS_RUNS ?? 0);
+const UNTIL = Date.now() + Number(process.env.SOLOIST_CHAOS_MINUTES ?? Infinity) * 60_000;
 const STEPS_PER_FAULT = RUNS > 0 ? 250 : 14;
 const NAMES = Array.from({ length: 200 }, (_, index) => `r${index}`);
 /** Half of the steps go to these, so that changes also meet runs, and deletions namesakes. */
@@ -50,17 +50,10 @@ test(`resources converge through chaos, seed ${SEED}`, async (t) => {
     files: { 'finalizer.yml': FINALIZER },
   });
   const random = seeded(SEED);
-  let throttling = false;
-  const account = await createAccount(operator.api, 'chaos', { clusterRules: [EVERYTHING] });
-  const access = await lineTo(
-    t,
-    account,
-    () => throttling && { status: 429, headers: { 'retry-after': '1' } },
-  );
   const everStarted: Soloist[] = [];
   // As a kubelet would: a process that starts while the API server is away is started again.
   const start = async (...args: string[]) => {
-    const options = { access, env: { ANSIBLE_GATHERING: 'explicit' } };
+    const options = { env: { ANSIBLE_GATHERING: 'explicit' } };
     everStarted.push(
       await eventually(() => operator.start([...args, '--ansible-log-events=nothing'], options)),
     );
@@ -102,11 +95,7 @@ test(`resources converge through chaos, seed ${SEED}`, async (t) => {
       await cluster.control.killApiServer();
       await cluster.control.restartApiServer();
     },
-    async () => {
-      throttling = true;
-      await sleep(3000);
-      throttling = false;
-    },
+    () => throttle(operator, 3000),
     () => frozenFor(4000, sources[leader()]!),
     async () => {
       cluster.control.freezeApiServer();
@@ -119,10 +108,10 @@ test(`resources converge through chaos, seed ${SEED}`, async (t) => {
 
   for (const name of NAMES) await operator.create(name, { value: 'first' });
   let [step, faulted, done] = [0, 0, 0];
-  while (step++ < STEPS || done < RUNS) {
+  while (step++ < STEPS || (done < RUNS && Date.now() < UNTIL)) {
     const [name, action] = [pick(random, random() < (RUNS > 0 ? 0.1 : 0.5) ? BUSY : NAMES), random()];
     await eventually(() => useResource(operator, name, action, `v${step}`, guarded));
-    await sleep(150 * random());
+    await sleep((RUNS > 0 ? 60 : 150) * random());
     if (step % STEPS_PER_FAULT > 0) continue;
     await faults[faulted++ % faults.length]!();
     assertOwnedByNamesakes(await eventually(() => operator.api.list('ConfigMap')));
@@ -140,6 +129,9 @@ test(`resources converge through chaos, seed ${SEED}`, async (t) => {
   assert.equal(runs(), atRest, 'nothing runs once all is right');
   // A step can cost two runs, as when a new resource's child is collected with its namesake. A fault costs the runs in hand.
   assert.ok(atRest <= NAMES.length + 2 * step + 12 * faulted, `${atRest} runs for ${step} steps`);
+  const throttled = (await cluster.audit('"code":429')).filter(({ user }) =>
+    user.username.includes(operator.namespace),
+  ).length;
   const spans = await spansOf(operator);
   assert.ok(spans.length >= NAMES.length);
   assertNoOverlap(spans);
@@ -148,6 +140,7 @@ test(`resources converge through chaos, seed ${SEED}`, async (t) => {
       steps: step - 1,
       faults: faulted,
       runs: atRest,
+      throttled,
       judged: spans.length,
       events: relay.counts,
     }),
@@ -175,6 +168,34 @@ async function useResource(
       ? operator.api.delete('ConfigMap', name)
       : operator.api.patch('ConfigMap', name, { data: { value: 'damaged' } }));
   }
+}
+
+/** Has the API server's own priority and fairness answer 429 to the operator's account, for `ms`. */
+async function throttle({ api, name, namespace }: Operator, ms: number) {
+  const [level, schema] = ['PriorityLevelConfiguration', 'FlowSchema'].map((kind) => ({
+    apiVersion: 'flowcontrol.apiserver.k8s.io/v1',
+    kind,
+  }));
+  const limited = {
+    nominalConcurrencyShares: 0,
+    borrowingLimitPercent: 0,
+    limitResponse: { type: 'Reject' },
+  };
+  const rule = {
+    subjects: [{ kind: 'ServiceAccount', serviceAccount: { namespace, name: '*' } }],
+    resourceRules: [
+      { verbs: ['*'], apiGroups: ['*'], resources: ['*'], namespaces: ['*'], clusterScope: true },
+    ],
+  };
+  if (!(await api.find(level!, name)))
+    await api.create(manifest(level!, name, { spec: { type: 'Limited', limited } }));
+  await api.create(
+    manifest(schema!, name, {
+      spec: { matchingPrecedence: 500, priorityLevelConfiguration: { name }, rules: [rule] },
+    }),
+  );
+  await sleep(ms);
+  await api.delete(schema!, name);
 }
 
 /** Any of a function's processes: the warm parent, a spare, or a run. */
