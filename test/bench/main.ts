@@ -5,10 +5,21 @@ import { ownCluster } from '../harness/index.js';
 import { folders } from './folders.js';
 import type { Row } from './measures.js';
 import { endurance, memory } from './memory.js';
+import { largeOperator } from './operator.js';
 import { manyChildren, source } from './source.js';
 import { burst, latency, longRole } from './speed.js';
 
-const PARTS = { latency, burst, role: longRole, folders, memory, endurance, source, children: manyChildren };
+const PARTS = {
+  latency,
+  burst,
+  role: longRole,
+  operator: largeOperator,
+  folders,
+  memory,
+  endurance,
+  source,
+  children: manyChildren,
+};
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in PARTS));
 if (unknown) {
