@@ -1,14 +1,35 @@
 import assert from 'node:assert/strict';
 import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
-import { cpSync, mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  cpSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { test, type TestContext } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual, promisify } from 'node:util';
 import { createPatch } from 'diff';
-import { manifest, ROOT, sharedCluster, testPath, type Core } from '../harness/index.js';
-import { rig } from './engine-rig.js';
+import type { TaskEvent } from '../../functions/reconcile/ansible/process/invocation.js';
+import {
+  eventually,
+  manifest,
+  ROOT,
+  sharedCluster,
+  testPath,
+  type Core,
+  type Files,
+} from '../harness/index.js';
+import { cpuSecondsOf, readProc } from '../harness/processes.js';
+import { processesWith, rig } from './engine-rig.js';
 
 const cluster = await sharedCluster();
 
@@ -56,12 +77,29 @@ async function seenIn(dir: string, workDir: string, id: string): Promise<Seen> {
   };
 }
 
+function filesOf(dir: string): Files {
+  const names = readdirSync(dir, { recursive: true, encoding: 'utf8' });
+  const wanted = names.filter((name) => statSync(join(dir, name)).isFile() && !name.endsWith('.pyc'));
+  return Object.fromEntries(wanted.map((name) => [name, readFileSync(join(dir, name), 'utf8')]));
+}
+
+async function isAtRest(pid: number): Promise<boolean> {
+  const before = cpuSecondsOf(pid);
+  await sleep(300);
+  return cpuSecondsOf(pid) === before && /^State:\s+S/m.test(readProc(pid, 'status'));
+}
+
 async function onEngine(t: TestContext, core: Core, engine: 'fast' | 'stock') {
   const id = await newNamespace();
   const targets = [{ type: 'playbook' as const, path: 'corpus.yml' }];
-  const files = { 'corpus.yml': readFileSync(join(CORPUS, 'corpus.yml'), 'utf8') };
+  const files = { ...filesOf(CORPUS), 'nothing.yml': '- { hosts: localhost, gather_facts: false }\n' };
   const { dir, run, engine: started } = await rig(t, core, files, { engine, targets });
-  cpSync(CORPUS, dir, { recursive: true });
+  if (engine === 'fast') {
+    // The first runner is forked before the warm parent has prepared the roles, and that work must be judged too.
+    const parent = processesWith(started.workDir).find(({ parent }) => parent === process.pid)!;
+    await eventually(() => isAtRest(parent.pid));
+    await run('nothing.yml');
+  }
   const heard = await run('corpus.yml', {
     kubeconfig: readFileSync(cluster.kubeconfig, 'utf8'),
     variables: [{ json: `{"ns":"${id}","text":"{{ 6 * 7 }}","big":9007199254740993}`, trusted: false }],
@@ -123,11 +161,17 @@ for (const core of ['oldest', 'newest'] as const) {
     assertSame('stock', stock, plain);
     assertSame('fast', fast, plain);
     assert.deepEqual([fast.heard.stats, stock.heard.stats], [plain.stats, plain.stats]);
-    assert.equal(plain.objects.length, 5);
+    assert.equal(plain.objects.length, 6);
 
     // Equal results prove something only if the engines really took different paths.
     const started = fast.heard.events.filter(({ status }) => status === 'started');
-    const meantStock = started.filter(({ task }) => task.includes('[stock]')).length;
+    const isMeantStock = ({ task }: TaskEvent) =>
+      task.includes('[stock]') || task.includes(`[stock on the ${core}]`);
+    const meantStock = started.filter(isMeantStock).length;
+    assert.deepEqual(
+      fast.heard.events.filter(({ stockBecause }) => stockBecause).map(({ task }) => task),
+      started.filter(isMeantStock).map(({ task }) => task),
+    );
     assert.deepEqual(fast.heard.paths, { fast: started.length - meantStock, stock: meantStock });
     assert.deepEqual(stock.heard.paths, { fast: 0, stock: started.length });
   });

@@ -1,5 +1,6 @@
 # Run by both engines and by plain ansible-playbook.
 # A task whose name says [stock] must take the stock path on the fast engine too; no other may.
+# With [stock on the oldest], that holds for the oldest core alone.
 - hosts: localhost
   collections: [kubernetes.core]
   vars:
@@ -35,6 +36,21 @@
       debug: { msg: "{{ words.append('three') }}{{ words }}" }
     - name: It is as it was
       debug: { var: words }
+    - name: Templates deep inside a variable
+      debug: { msg: '{{ nest }}' }
+      vars:
+        nest:
+          list: [1, 2.5, true, null, 2001-02-03, [], {}, '# no template', ['{{ words }}', '{{ text }}', '{{ big }}']]
+          '{{ key }}': { comment: 'a{# b #}', unsafe: !unsafe '{{ 1 }}', brace: '{ 1 }' }
+          markers: "#jinja2:variable_start_string:'<<',variable_end_string:'>>'\n<< words[0] >>"
+    - name: A value that changes
+      set_fact: { changing: [1] }
+    - name: Is seen through vars [stock on the oldest]
+      debug: { msg: '{{ vars.changing }} {{ ansible_system }}' }
+    - name: Changes
+      set_fact: { changing: [2] }
+    - name: And is seen anew [stock on the oldest]
+      debug: { msg: '{{ vars.changing }} {{ ansible_system }}' }
 
     - name: Create
       k8s: &create
@@ -65,10 +81,26 @@
           stringData: { password: hunter2 }
       loop: '{{ words }}'
       no_log: true
-    - name: Environment [stock]
+    - name: Environment
       k8s:
         definition: { apiVersion: v1, kind: ConfigMap, metadata: "{{ labelled | combine({'name': 'environment'}) }}" }
       environment: { K8S_AUTH_VERIFY_SSL: 'true' }
+    - name: An environment that the module obeys
+      k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns }}' }
+      environment: { K8S_AUTH_KUBECONFIG: /nonexistent }
+      ignore_errors: true
+    - name: Has ended with its task
+      k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns }}' }
+    - name: An environment that the client reads at import [stock]
+      k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns }}' }
+      environment: { KUBECONFIG: /nonexistent, K8S_AUTH_KUBECONFIG: '' }
+      ignore_errors: true
+    - name: Cluster info, which holds the CRDs of other tests
+      k8s_cluster_info:
+      register: info
+      no_log: true
+    - name: The part of it that is steady
+      debug: { msg: "{{ [info.apis['apps/v1'], info.apis.v1, info.version, info.connection.host, info.connection.verify_ssl] }}" }
     - name: A wait that runs out
       k8s_info: { kind: Pod, name: absent, namespace: '{{ ns }}', wait: true, wait_timeout: 1, wait_sleep: 1 }
       ignore_errors: true
@@ -103,6 +135,12 @@
       shell: until kubectl get --raw /apis | grep -q {{ ns }} && kubectl get gears.{{ ns }}.example.com; do sleep 0.2; done >/dev/null 2>&1
     - name: And found in the same run
       k8s: { definition: { apiVersion: '{{ ns }}.example.com/v1', kind: Gear, metadata: { name: g, namespace: '{{ ns }}' } } }
+    - name: Cluster info again
+      kubernetes.core.k8s_cluster_info:
+      register: info
+      no_log: true
+    - name: Knows the new kind
+      debug: { msg: "{{ info.apis[ns ~ '.example.com/v1'] }}" }
     - name: Its status
       operator_sdk.util.k8s_status: { api_version: '{{ ns }}.example.com/v1', kind: Gear, name: g, namespace: '{{ ns }}', status: { teeth: 12 } }
     - meta: flush_handlers
@@ -119,9 +157,27 @@
       failed_when: false
     - name: Do not carry over
       command: pwd
-    - name: A command's environment [stock]
-      shell: echo $WORD
-      environment: { WORD: set }
+    - name: A command's environment
+      environment: { WORD: block, OTHER: '{{ text }}' }
+      block:
+        - name: Is merged, and stays text
+          shell: env | grep -E '^(WORD|OTHER|NUMBER|LIST|EMPTY)=' | sort
+          environment: { WORD: "~ 'é' $HOME {{ item }}", NUMBER: 1, LIST: [true], EMPTY: '' }
+          loop: [1, 2]
+    - name: And is gone afterwards
+      shell: echo "[$WORD]"
+    - name: An environment that Python reads as it starts [stock]
+      command: 'true'
+      environment: { PYTHONHOME: /nonexistent }
+      register: started
+      no_log: true
+      ignore_errors: true
+    - name: So no module ran
+      assert: { that: started is failed }
+    - name: An environment that the shell cannot set [stock]
+      command: 'true'
+      environment: { not-a-name: x }
+      ignore_errors: true
     - name: Async [stock]
       command: echo later
       async: 60
@@ -144,6 +200,15 @@
 
     - name: Template
       template: { src: map.yml.j2, dest: '{{ playbook_dir }}/rendered.yml', mode: '0640' }
+    - name: A template lookup changes only its own copies
+      debug: { msg: "{{ [lookup('template', 'changes.j2', template_vars={'given': words}), lookup('ansible.builtin.template', 'changes.j2'), words, labelled] }}" }
+      loop: [1, 2]
+    - name: Even through vars [stock on the oldest]
+      debug: { msg: "{{ lookup('template', 'through-vars.j2') }} {{ lookup('template', 'through-vars.j2') }} {{ words }}" }
+    - name: So does a Kubernetes task's template
+      k8s: { template: [changes-map.yml.j2, changes-map.yml.j2], namespace: '{{ ns }}' }
+    - name: The variables are as they were
+      debug: { msg: '{{ [words, labelled] }}' }
     - name: Stat
       stat: { path: rendered.yml }
     - name: Read variables
@@ -187,5 +252,9 @@
       include_tasks: included.yml
       loop: '{{ words }}'
       loop_control: { loop_var: word }
+    - name: Keywords reach the tasks of a nested role
+      include_role:
+        name: "{{ 'v1' }}/nested"
+        apply: { ignore_errors: true, environment: { WORD: applied }, vars: { depth: [1] } }
     - name: Plugins that shadow known names
       include_role: { name: shadows }

@@ -36,6 +36,8 @@ const messageSchema = z.discriminatedUnion('type', [
       action: z.string(),
       path: z.string(),
       message: z.string().optional(),
+      ms: z.number().optional(),
+      stockBecause: z.string().optional(),
     }),
   }),
 ]);
@@ -100,13 +102,16 @@ function shown(text: string, masking: Masking): string {
     : masked;
 }
 
-function shownEvent({ status, task, action, path, message }: TaskEvent, masking: Masking): TaskEvent {
+function shownEvent(event: TaskEvent, masking: Masking): TaskEvent {
+  const { status, task, action, path, message, ms, stockBecause } = event;
   return {
     status,
     task: shown(task, masking),
     action: shown(action, masking),
     path: shown(path, masking),
     ...(message !== undefined && { message: shown(message, masking) }),
+    ...(ms !== undefined && { ms }),
+    ...(stockBecause !== undefined && { stockBecause: shown(stockBecause, masking) }),
   };
 }
 

@@ -29,6 +29,9 @@ export interface TaskEvent {
   path: string;
   /** What a `debug` task printed, or why a task failed. Never a `no_log` value. */
   message?: string;
+  /** With a result: how long the task took, and why it left the fast path, if it did. */
+  ms?: number;
+  stockBecause?: string;
 }
 
 /** Ansible goes on after these, and may succeed without doing what was meant. */

@@ -40,6 +40,7 @@ class Ansible:
         self.stock_because = known.why_not() if fast else None
         self.chores: Iterator[None] = iter(())
         self._count_fast: Callable[[], int] = lambda: 0
+        self._why_stock: Callable[[Any], str | None] = lambda _: self.stock_because or "--ansible-engine is stock"
         if fast and not self.stock_because:
             self._speed_up(targets)
 
@@ -55,13 +56,14 @@ class Ansible:
         chooser = tasks.Tasks()
         modules.Modules(chooser)
         self._count_fast = lambda: chooser.fast
+        self._why_stock = chooser.why_stock
         self.chores = itertools.chain(rehearsal.prepare(), shipped.Shipped([*map(_public, targets)]).prepare())
 
     def run(
         self, invocation: dict[str, Any], files: Files, events: Channel, phases: dict[str, float]
     ) -> dict[str, Any]:
         began = time.monotonic()
-        report = Report(events)
+        report = Report(events, self._why_stock)
         report.attach()
         variables.supply(invocation["variables"])
         Inventory(files.inventory, invocation["inventoryPath"], lambda text: report.warn("InventoryNotLoaded", text))

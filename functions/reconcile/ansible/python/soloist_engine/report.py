@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.plugins.callback import CallbackBase
@@ -23,9 +23,11 @@ class Report(CallbackBase):  # type: ignore[misc]
     CALLBACK_TYPE = "aggregate"
     CALLBACK_NAME = _load_name = "soloist"
 
-    def __init__(self, events: Channel) -> None:
+    def __init__(self, events: Channel, why_stock: Callable[[Any], str | None]) -> None:
         super().__init__()
         self._events = events
+        self._why_stock = why_stock
+        self._started_at: dict[str, float] = {}
         self._stats: Any = None
         self._rescued = 0
         self._failures: list[dict[str, str]] = []
@@ -96,6 +98,7 @@ class Report(CallbackBase):  # type: ignore[misc]
         self._unreachable = []
         self.first_task_at = self.first_task_at or time.monotonic()
         self.tasks_run += 1
+        self._started_at[task._uuid] = time.monotonic()
         self._running = self._send("started", task)
 
     def v2_runner_on_ok(self, result: Any) -> None:
@@ -129,8 +132,15 @@ class Report(CallbackBase):  # type: ignore[misc]
         event = {key: _whole(str(value), _LONGEST_NAME) for key, value in event.items()}
         if message is not None:
             event["message"] = _whole(message)
-        self._events.send({"type": "task", "event": event})
+        self._events.send({"type": "task", "event": event if status == "started" else {**event, **self._cost(task)}})
         return event
+
+    def _cost(self, task: Any) -> dict[str, object]:
+        now = time.monotonic()
+        cost: dict[str, object] = {"ms": (now - self._started_at.get(task._uuid, now)) * 1000}
+        if why := self._why_stock(task):
+            cost["stockBecause"] = _whole(why, _LONGEST_NAME)
+        return cost
 
 
 def _whole(text: str, most_bytes: int = _LONGEST_MESSAGE) -> str:

@@ -19,7 +19,10 @@ MODULES = {
         *("command", "copy", "file", "find", "lineinfile", "blockinfile", "replace"),
         *("ping", "setup", "slurp", "stat", "tempfile", "uri"),
     ),
-    "kubernetes.core": ("k8s", "k8s_exec", "k8s_info", "k8s_json_patch", "k8s_log", "k8s_scale", "k8s_service"),
+    "kubernetes.core": (
+        *("k8s", "k8s_cluster_info", "k8s_exec", "k8s_info"),
+        *("k8s_json_patch", "k8s_log", "k8s_scale", "k8s_service"),
+    ),
     "operator_sdk.util": ("k8s_status", "k8s_event", "requeue_after", "osdk_metric"),
 }
 ACTIONS = (

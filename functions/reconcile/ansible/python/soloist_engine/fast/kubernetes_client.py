@@ -79,4 +79,9 @@ def _forget_connections() -> None:
     # A user's own build of the collection may have no pool.
     if Patch.CLIENT_POOL.is_imported:
         with contextlib.suppress(AttributeError):
-            Patch.CLIENT_POOL.container().clear()
+            clients = Patch.CLIENT_POOL.container()
+            inherited = dict(clients)
+            clients.clear()
+            for key, client in inherited.items():
+                client.client.rest_client.pool_manager.clear()
+                clients[key] = client

@@ -43,12 +43,12 @@ def _package(path: str) -> str:
     return "ansible.modules" if collection == "ansible.builtin" else f"ansible_collections.{collection}.plugins.modules"
 
 
-def run(path: str, arguments: bytes, cwd: str) -> tuple[int, str, str]:
+def run(path: str, arguments: bytes, cwd: str, added: dict[str, str]) -> tuple[int, str, str]:
     """The module's exit code, stdout and stderr."""
     out, err = io.StringIO(), io.StringIO()
     kubernetes_client.forget_defaults()
     with (
-        _own_surroundings(cwd),
+        _own_surroundings(cwd, added),
         _own_module_state(arguments),
         _without_idle_waits(),
         Patch.MODULE_STDOUT.replaced(out),
@@ -84,7 +84,7 @@ def _exit_code(body: Callable[[], None]) -> int:
 
 
 @contextlib.contextmanager
-def _own_surroundings(cwd: str) -> Iterator[None]:
+def _own_surroundings(cwd: str, added: dict[str, str]) -> Iterator[None]:
     # Decoding the whole environment twice would cost more than some modules do.
     raw: dict[bytes, bytes] = os.environ._data  # type: ignore[attr-defined]
     environment = dict(raw)
@@ -93,7 +93,7 @@ def _own_surroundings(cwd: str) -> Iterator[None]:
     os.umask(umask)
     try:
         os.chdir(cwd)
-        os.environ["PWD"] = os.getcwd()
+        os.environ.update(added, PWD=os.getcwd())
         yield
     finally:
         os.fchdir(folder)

@@ -12,12 +12,12 @@ from ansible.executor import module_common
 
 from ..patches.table import Patch
 from ..patches.versions import TAGGED
-from . import known, module_process
+from . import environment, known, module_process
 from .tasks import Tasks
 
 
 class _NotSure(Exception):
-    """Raised before the module has begun, so that Ansible can still run it."""
+    """Raised before the module has begun, so that Ansible can still run it. It says why."""
 
 
 class Modules:
@@ -33,6 +33,7 @@ class Modules:
         return bool(self._tasks.inline and known.collection_of(connection._original_path) and not connection.become)
 
     def _execute(self, original: Any, action: Any, *args: Any, **kwargs: Any) -> Any:
+        why = "its module runs in the background, or over another connection"
         if self._is_here(action) and not kwargs.get("wrap_async") and not action._task.async_val:
             call = _Call(action)
             try:
@@ -42,10 +43,10 @@ class Modules:
                     Patch.EXECUTE_COMMAND.replaced(call.execute, on=action),
                 ):
                     return original(action, *args, **kwargs)
-            except _NotSure:
-                pass
+            except (_NotSure, environment.NeedsNewProcess) as doubt:
+                why = str(doubt)
         if self._tasks.inline:
-            self._tasks.inline.stayed_fast = False
+            self._tasks.inline.note_stock(why)
         return original(action, *args, **kwargs)
 
     def _make_temp(self, original: Any, action: Any, *args: Any, **kwargs: Any) -> Any:
@@ -82,6 +83,7 @@ class _Call:
         self._action = action
         self._path = ""
         self._arguments = b""
+        self._environment: dict[str, str] = {}
 
     def configure(self, module_name: str, module_args: dict[str, Any], task_vars: dict[str, Any]) -> Any:
         action = self._action
@@ -89,15 +91,21 @@ class _Call:
             module_name, "", ignore_deprecated=True, collection_list=action._task.collections
         )
         self._path = found.plugin_resolved_path if found.resolved else ""
-        if not self._path or not known.is_module(self._path) or action._compute_environment_string():
-            raise _NotSure
+        if not self._path or not known.is_module(self._path):
+            raise _NotSure(f"the fast path does not know the module {module_name}")
+        self._environment = environment.of_task(action)
+        # The facts would show the order of the variables, which is the shell's.
+        if self._environment and os.path.basename(self._path) == "setup.py":
+            raise _NotSure("it gathers facts with an environment")
         delegate = action._task.delegate_to
         try:
             self._check_interpreter(task_vars["ansible_delegated_vars"][delegate] if delegate else task_vars)
             self._arguments = _encode({"ANSIBLE_MODULE_ARGS": module_args})
             module_process.prepare(self._path)
+        except _NotSure:
+            raise
         except Exception as error:
-            raise _NotSure from error
+            raise _NotSure(f"its module could not be prepared ({type(error).__name__})") from error
         shebang = f"#!{sys.executable}"
         if not TAGGED:
             return "new", shebang, b"", self._path
@@ -112,10 +120,11 @@ class _Call:
             chosen = module_common._get_shebang("/usr/bin/python", variables, self._action._templar)[1]
         # The folder counts too: a virtual environment's Python links to the same file, but has other packages.
         if os.path.dirname(chosen) != os.path.dirname(sys.executable) or not os.path.samefile(chosen, sys.executable):
-            raise _NotSure
+            raise _NotSure("it names another Python")
 
     def execute(self, *_: Any, **__: Any) -> dict[str, Any]:
-        code, out, err = module_process.run(self._path, self._arguments, self._action._loader.get_basedir())
+        cwd = self._action._loader.get_basedir()
+        code, out, err = module_process.run(self._path, self._arguments, cwd, self._environment)
         return {"rc": code, "stdout": out, "stderr": err}
 
 

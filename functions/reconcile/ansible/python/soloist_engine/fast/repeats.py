@@ -10,12 +10,16 @@ from typing import Any
 
 from ..patches.table import Patch
 from ..patches.versions import TAGGED
-from . import known
+from . import known, plugin_names, task_copies, values, variable_copies
 
 
 def install() -> None:
     _remember_facts(Patch.CLEAN_FACTS, dict)
     _remember_facts(Patch.NAMESPACE_FACTS, lambda result: {"ansible_facts": dict(result["ansible_facts"])})
+    plugin_names.install()
+    task_copies.install()
+    values.install()
+    variable_copies.install()
     _remember_jinja_own_filters()
     _remember_plugins_without_options()
     if TAGGED:
@@ -32,11 +36,11 @@ def _remember_facts(patch: Patch, lend: Any) -> None:
     def remembered(original: Any, facts: Any) -> Any:
         if not isinstance(facts, dict) or not facts:
             return original(facts)
-        names, values = list(facts), list(facts.values())
+        names, found = list(facts), list(facts.values())
         for seen_names, seen_values, result in recent:
-            if names == seen_names and all(map(operator.is_, values, seen_values)):
+            if names == seen_names and all(map(operator.is_, found, seen_values)):
                 return lend(result)
-        recent.append((names, values, result := original(facts)))
+        recent.append((names, found, result := original(facts)))
         return lend(result)
 
 

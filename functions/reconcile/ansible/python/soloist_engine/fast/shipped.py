@@ -4,20 +4,18 @@ What is prepared is found again by its content, so a file that has changed since
 """
 
 import contextlib
-import glob
-import os
 from collections.abc import Iterator
 from typing import Any
 
-from ansible import constants
 from ansible.parsing.dataloader import DataLoader
 
 from ..patches.table import Patch
 from ..patches.versions import TAGGED
+from .role_files import RoleFiles
 from .templates import Templates
 
-_MOST_BYTES = 1 << 20
-_PARTS = ("tasks", "defaults", "vars", "meta", "handlers", "templates")
+# What is prepared takes some thirty times the memory of its text.
+_MOST_BYTES = 1 << 19
 _CONDITIONS = ("when", "that", "until", "failed_when", "changed_when")
 
 
@@ -31,7 +29,8 @@ class Shipped:
     def prepare(self) -> Iterator[None]:
         """Works in small steps, so that a request to fork never waits for long."""
         budget = _MOST_BYTES
-        for path in dict.fromkeys(_files(self._targets)):
+        files = RoleFiles(self._targets)
+        for path in files:
             try:
                 with open(path, encoding="utf-8", newline="") as file:
                     text = file.read(budget + 1)
@@ -41,7 +40,10 @@ class Shipped:
             if len(text) > budget or "!vault" in text or "ANSIBLE_VAULT" in text or "__ansible_" in text:
                 continue
             budget -= len(text)
-            found = [(text, "file")] if "/templates/" in path else _templates_in(self._parse(path, text), "value")
+            parsed = None if "/templates/" in path else self._parse(path, text)
+            files.follow(parsed)
+            yield
+            found = [(text, "file")] if "/templates/" in path else _templates_in(parsed, "value")
             for source, kind in found:
                 self._templates.prepare(source, kind)
                 yield
@@ -78,21 +80,6 @@ def _is_trusted(text: str) -> bool:
     from ansible.template import is_trusted_as_template
 
     return bool(is_trusted_as_template(text))
-
-
-def _files(targets: list[dict[str, str]]) -> Iterator[str]:
-    """The playbooks, and the files of roles. Other files beside a playbook are left alone: they may be credentials."""
-    playbooks = [target["path"] for target in targets if target["type"] == "playbook"]
-    yield from playbooks
-    roles = [target["path"] for target in targets if target["type"] == "role"]
-    if playbooks:
-        homes = [os.path.join(os.path.dirname(path), "roles") for path in playbooks] + constants.DEFAULT_ROLES_PATH
-        roles += [role for home in homes for role in sorted(glob.glob(os.path.join(glob.escape(home), "*")))]
-    for role in roles:
-        for part in _PARTS:
-            for folder, _, names in os.walk(os.path.join(role, part)):
-                wanted = [name for name in sorted(names) if part == "templates" or name.endswith((".yml", ".yaml"))]
-                yield from filter(os.path.isfile, (os.path.join(folder, name) for name in wanted))
 
 
 def _templates_in(value: Any, kind: str, depth: int = 0) -> Iterator[tuple[str, str]]:

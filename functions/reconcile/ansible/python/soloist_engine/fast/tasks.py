@@ -22,6 +22,7 @@ class Tasks:
     def __init__(self) -> None:
         self.inline: InlineWorker | None = None
         self.fast = 0
+        self._reasons: dict[str, str | None] = {}
         Patch.QUEUE_TASK.around(self._queue)
         Patch.COPY_TASK.around(self._copy)
         Patch.FOREIGN_LOOKUP.around(self._get_lookup)
@@ -30,15 +31,21 @@ class Tasks:
             Patch.ALL_VARIABLES.around(self._get_variable)
 
     def _queue(self, original: Any, strategy: Any, *arguments: Any) -> None:
-        host, task, task_vars, play_context = arguments
-        if not (_is_alone(strategy) and _is_plain(host, task, task_vars, play_context) and _has_known_action(task)):
+        task = arguments[1]
+        if why := _why_stock(strategy, *arguments):
+            self._reasons[task._uuid] = why
             original(strategy, *arguments)
             return
         worker = InlineWorker(strategy, *arguments)
         kubernetes_client.forget_defaults()
         with Patch.WORKER.replaced(lambda *_, **__: worker), own(self, inline=worker):
             original(strategy, *arguments)
-        self.fast += worker.stayed_fast
+        self.fast += not worker.stock_because
+        self._reasons[task._uuid] = worker.stock_because
+
+    def why_stock(self, task: Any) -> str | None:
+        """Why a task that has just ended took the stock path, if it did."""
+        return self._reasons.get(task._uuid)
 
     def _copy(self, original: Any, task: Any, *args: Any, **kwargs: Any) -> Any:
         if self.inline and task._finalized and not args and not kwargs:
@@ -53,33 +60,39 @@ class Tasks:
                 name, ignore_deprecated=True, collection_list=kwargs.get("collection_list")
             )
             if path and not known.collection_of(path):
-                self.inline.leave_process()
+                self.inline.leave_process(f"it uses the lookup {name}")
         return original(name, *args, **kwargs)
 
-    def _get_filter(self, original: Any, *args: Any, **kwargs: Any) -> Any:
-        found = original(*args, **kwargs)
+    def _get_filter(self, original: Any, loader: Any, name: str, *args: Any, **kwargs: Any) -> Any:
+        found = original(loader, name, *args, **kwargs)
         if self.inline and found.object and not known.collection_of(found.object._original_path or ""):
-            self.inline.leave_process()
+            self.inline.leave_process(f"it uses the {loader.type} {name}")
         return found
 
     def _get_variable(self, original: Any, variables: Any, name: str) -> Any:
         # Every other variable reaches a template as a copy. This one lets it change the originals.
         if name == "vars" and self.inline:
-            self.inline.leave_process()
+            self.inline.leave_process("it reads `vars`")
         return original(variables, name)
 
 
-def _is_alone(strategy: Any) -> bool:
-    linear = type(strategy).__module__.endswith(".strategy.linear") and known.collection_of(strategy._original_path)
-    return bool(linear) and len(strategy._hosts_cache) == 1 and strategy._pending_results == 0
-
-
-def _is_plain(host: Any, task: Any, task_vars: dict[str, Any], play_context: Any) -> bool:
-    if task.async_val or task.timeout or task.become or play_context.become or task_vars.get("ansible_become"):
-        return False
-    if task.delegate_to not in (None, host.name) or "ansible_shell_type" in task_vars:
-        return False
-    return (task_vars.get("ansible_connection") or task.connection) in _LOCAL
+def _why_stock(strategy: Any, host: Any, task: Any, task_vars: dict[str, Any], play_context: Any) -> str | None:
+    if not (type(strategy).__module__.endswith(".strategy.linear") and known.collection_of(strategy._original_path)):
+        return "its play's strategy is not linear"
+    if len(strategy._hosts_cache) != 1 or strategy._pending_results:
+        return "its play has several hosts, or another task is under way"
+    keywords = {
+        "async": task.async_val,
+        "timeout": task.timeout,
+        "become": task.become or play_context.become or task_vars.get("ansible_become"),
+        "delegate_to": task.delegate_to not in (None, host.name),
+        "ansible_shell_type": "ansible_shell_type" in task_vars,
+    }
+    if keyword := next((name for name, is_set in keywords.items() if is_set), None):
+        return f"it has {keyword}"
+    if (task_vars.get("ansible_connection") or task.connection) not in _LOCAL:
+        return "its connection is not local"
+    return None if _has_known_action(task) else f"the fast path does not know the action {task.action}"
 
 
 def _has_known_action(task: Any) -> bool:

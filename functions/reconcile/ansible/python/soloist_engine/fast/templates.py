@@ -1,6 +1,7 @@
 """Compiles each Jinja template once."""
 
 import contextlib
+from collections import ChainMap
 from collections.abc import Hashable
 from types import CodeType
 from typing import Any
@@ -26,12 +27,13 @@ _SETTINGS = (
     *("trim_blocks", "lstrip_blocks", "newline_sequence", "keep_trailing_newline", "autoescape", "optimized"),
 )
 
-# Which filters and tests a template uses, and how each is called: the compiled code depends on that.
-_Conventions = list[tuple[str, str, object]]
+# Which filters and tests a template uses, how each is called, and whether we guessed that.
+# The compiled code depends on it.
+_Conventions = list[tuple[str, str, object, bool]]
 
 
 class _NotAhead(BaseException):
-    """Compiling this would run or load a filter, which only a run may do."""
+    """Compiling this would run a filter, which only a run may do."""
 
 
 class Templates:
@@ -66,7 +68,11 @@ class Templates:
             code = original(environment, source, *args, **kwargs)
             # Jinja evaluates a filter of constants while compiling, and `100 | random` must differ every time.
             if key and not self._folded and len(self._compiled) < _MOST_TEMPLATES:
-                self._compiled[key] = code, [(*use, _convention(environment, *use)) for use in set(self._used)]
+                conventions = [
+                    (*use, _convention(environment, *use), self._ahead and not _is_builtin(*use))
+                    for use in set(self._used)
+                ]
+                self._compiled[key] = code, conventions
         return code
 
     def _compile_expression(self, original: Any, environment: Any, source: str, undefined_to_none: bool = True) -> Any:
@@ -79,17 +85,17 @@ class Templates:
 
     def _find(self, environment: Any, key: Hashable) -> CodeType | None:
         code, conventions = self._compiled.get(key, (None, []))
-        if self._filters_added and any(
-            _convention(environment, table, name) != how for table, name, how in conventions
-        ):
-            return None
+        for table, name, how, guessed in () if self._ahead else conventions:
+            if (guessed or self._filters_added) and _convention(environment, table, name) != how:
+                return None
         return code
 
     def _generate(self, original: Any, environment: Any, tree: Any, *args: Any, **kwargs: Any) -> Any:
         found = tree.find_all((nodes.Filter, nodes.Test))
         self._used = [("filters" if isinstance(node, nodes.Filter) else "tests", node.name) for node in found]
-        if self._ahead and not all(_is_builtin(*use) for use in self._used):
-            raise _NotAhead
+        for table, name in self._used if self._ahead else ():
+            if not _is_builtin(table, name):
+                _stand_in(environment, table, name)
         return original(environment, tree, *args, **kwargs)
 
     def _fold(self, original: Any, node: Any, eval_ctx: Any = None) -> Any:
@@ -110,6 +116,16 @@ def _key(environment: Any, source: str, *details: Hashable) -> Hashable:
     settings = tuple(getattr(environment, name) for name in _SETTINGS)
     escapes = bool(context and context.escape_backslashes)
     return source, details, type(environment), settings, escapes, tuple(environment.extensions)
+
+
+def _stand_in(environment: Any, table: str, name: str) -> None:
+    """The warm parent loads no filter of the user's. We guess that it takes no context, and each run checks that."""
+    patch = Patch.FILTER_TABLE if table == "filters" else Patch.TEST_TABLE
+    patch.set(ChainMap({name: _refuse}, getattr(environment, table)), on=environment)
+
+
+def _refuse(*_: object, **__: object) -> None:
+    raise _NotAhead
 
 
 def _convention(environment: Any, table: str, name: str) -> object:

@@ -39,7 +39,7 @@ class InlineWorker:
         self._to_parent: Connection | None = None
         self._abandoned = False
         self.exitcode: int | None = None
-        self.stayed_fast = True
+        self.stock_because: str | None = None
 
     def is_alive(self) -> bool:
         return False
@@ -67,13 +67,16 @@ class InlineWorker:
                 sys.stdout.flush()
                 os._exit(0)
 
-    def leave_process(self) -> None:
+    def note_stock(self, why: str) -> None:
+        self.stock_because = self.stock_because or why
+
+    def leave_process(self, why: str) -> None:
         """Lets a forked copy finish the task, so that nothing the task does from here on outlives it."""
         if self._to_parent:
             return
         if self._abandoned:
             raise _FinishedElsewhere
-        self.stayed_fast = False
+        self.note_stock(why)
         sys.stdout.flush()
         receiver, sender = Pipe(duplex=False)
         pid = os.fork()

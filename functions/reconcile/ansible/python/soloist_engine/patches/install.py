@@ -56,8 +56,8 @@ class Installable(enum.Enum):
         setattr(owner, name, replacement)
         return wrapper
 
-    def set(self, value: object) -> None:
-        setattr(*self._locate(None), value)
+    def set(self, value: object, on: object = None) -> None:
+        setattr(*self._locate(on), value)
 
     def replaced(self, value: object, on: object = None) -> contextlib.AbstractContextManager[None]:
         """Sets the target until the `with` block ends."""

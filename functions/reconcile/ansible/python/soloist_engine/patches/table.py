@@ -15,6 +15,7 @@ _ANY = Versions((2, 0), (99, 0))
 _FAST = Versions(*FAST_CORES)
 _FAST_UNTAGGED = Versions(FAST_CORES[0], (2, 18))
 _FAST_TAGGED = Versions((2, 19), FAST_CORES[1])
+_FAST_DEPRECATING = Versions((2, 20), FAST_CORES[1])
 _JINJA = Versions(*FAST_CORES, "Jinja 3")
 _CLIENT = Versions(*FAST_CORES, "the Kubernetes client that kubernetes.core 2.3 to 6.x needs")
 _K8S_CORE = Versions(*FAST_CORES, "kubernetes.core 2.3 to 6.x")
@@ -438,11 +439,82 @@ class Patch(Installable):
         _JINJA,
         "Notes that a filter ran while compiling, so that the code is not used again.",
     )
+    FILTER_TABLE = Row(
+        "jinja2:Environment().filters",
+        "dict",
+        _JINJA,
+        "The warm parent compiles a template that uses the user's filter, without loading that filter.",
+    )
+    TEST_TABLE = Row("jinja2:Environment().tests", "dict", _JINJA, "Likewise for a test.")
     FILTER_FOLDER = Row(
         "ansible.plugins.loader:PluginLoader.add_directory",
         "(directory, with_subdir)",
         _FAST,
         "A role's filter may replace one that compiled code calls.",
+    )
+
+    # Fast: the values of variables (fast/values.py)
+
+    RENDER = Row(
+        "ansible.template:Templar.template",
+        "(variable, convert_bare, preserve_trailing_newlines, escape_backslashes, fail_on_undefined, overrides, "
+        "convert_data, static_vars, cache, disable_lookups)",
+        _FAST_UNTAGGED,
+        "It calls itself for every value inside a variable, each time that a template reads the variable.",
+    )
+    VARS_TAG = Row(
+        "ansible.vars.manager:_DEPRECATE_VARS",
+        "value",
+        _FAST_DEPRECATING,
+        "Every task would get a new marked copy of every variable, for `vars`.",
+    )
+    FACT_TAG = Row(
+        "ansible.vars.manager:_DEPRECATE_TOP_LEVEL_FACT_TAG", "value", _FAST_DEPRECATING, "Likewise of every fact."
+    )
+
+    # Fast: names that are looked up once (fast/plugin_names.py)
+
+    FIND_IN_COLLECTION = Row(
+        "ansible.plugins.loader:PluginLoader._find_fq_plugin",
+        "(fq_name, extension, plugin_load_context, ignore_deprecated)",
+        _FAST,
+        "It would search a collection's folders several times for every task.",
+    )
+
+    # Fast: cheap copies of tasks and blocks (fast/task_copies.py)
+
+    COPY_KEYWORDS = Row(
+        "ansible.playbook.base:FieldAttributeBase.copy",
+        "()",
+        _FAST,
+        "It sets some fifty keywords one by one, through their descriptors.",
+    )
+    KEYWORDS = Row(
+        "ansible.playbook.base:FieldAttributeBase.fattributes",
+        "dict",
+        _FAST,
+        "Hides an object's keywords from that method, since we copy them.",
+    )
+
+    # Fast: variables that are copied only when they are read (fast/variable_copies.py)
+
+    PLUGIN_SOURCE = Row(
+        "ansible.plugins.loader:PluginLoader._load_module_source",
+        "(python_module_name, path)" if TAGGED else "(name, path)",
+        _FAST,
+        "Installs the next two patches, under whichever name their plugin is loaded.",
+    )
+    LOOKUP_COPY = Row(
+        "ansible.plugins.lookup.template:deepcopy",
+        "(x, memo, _nil)",
+        _FAST,
+        "The `template` lookup would copy all variables at every call.",
+    )
+    K8S_TEMPLATE_COPY = Row(
+        "ansible_collections.kubernetes.core.plugins.action.k8s_info:copy",
+        "module copy",
+        _K8S_CORE,
+        "A task's `template:` would copy all variables for every file.",
     )
 
     # Fast: the Kubernetes client (fast/kubernetes_client.py)
@@ -472,5 +544,5 @@ class Patch(Installable):
         "ansible_collections.kubernetes.core.plugins.module_utils.k8s.client:_pool",
         "dict",
         _K8S_CORE,
-        "A forked process must not use its parent's connections.",
+        "A forked process must not use its parent's connections. It keeps what the clients have discovered.",
     )

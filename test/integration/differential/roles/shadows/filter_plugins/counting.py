@@ -15,4 +15,4 @@ def b64encode(context, value):
 
 class FilterModule:
     def filters(self):
-        return {"count_calls": count_calls, "b64encode": b64encode}
+        return {"count_calls": count_calls, "b64encode": b64encode, "in_context": b64encode}

@@ -15,3 +15,12 @@
   debug: { msg: '{{ ns | count_calls }}' }
 - name: A filter with a known name, in a template that is already compiled [stock]
   debug: { msg: '{{ text | b64encode }}' }
+- name: A filter of the role's that takes the context [stock]
+  debug: { msg: '{{ ns | in_context }}' }
+- name: A filter that nobody has
+  debug: { msg: '{{ ns | no_such_filter }}' }
+  ignore_errors: true
+- name: A Kubernetes task that forks [stock]
+  k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns if ns | count_calls == 1 }}' }
+- name: Leaves the connection usable
+  k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns }}' }

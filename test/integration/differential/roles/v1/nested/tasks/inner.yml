@@ -1,0 +1,2 @@
+- name: Inherits
+  shell: echo $WORD {{ depth }} {{ role_name }}; false
