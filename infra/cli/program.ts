@@ -177,6 +177,7 @@ function addInspectingCommands(command: Define): void {
   )
     .option('-f, --filename <file>', 'plan for this version of the resource, not yet applied; - is stdin')
     .option('--verbose', 'log each task')
+    .option('--profile', 'also show the slowest tasks, and why a task is not on the fast path')
     .addOption(outputFlag(['diff', 'json']))
     .action(
       exitWith(async (words: string[], flags: PlanFlags) =>

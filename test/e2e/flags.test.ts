@@ -89,6 +89,9 @@ test("started as ansible-operator, with that command's flags and environment", a
 
   await t.test("a kind's variables win over the flags, and an annotation over both", () => {
     assert.deepEqual(shown(soloist, 'verbosity'), [1, 3]);
+    const profiled = soloist.logs.filter(({ msg }) => msg === 'task profile');
+    assert.deepEqual([...new Set(profiled.map(({ name }) => name))], ['b']);
+    assert.ok(profiled.every(({ path, ms }) => /\.yml:\d+$/.test(path) && ms >= 0));
     const order = soloist.logs
       .map(({ msg }) => msg)
       .filter((message) => /^run (started|finished)/.test(message));

@@ -60,6 +60,19 @@ test('plan shows what the memcached example would do, and writes nothing', async
   assert.deepEqual(await realWritesSince(operator, since), []);
 });
 
+test('--profile shows the slowest tasks with their lines, and why one is on the stock path', async (t) => {
+  const tasks = `
+    - {name: Slow, command: sleep 1, timeout: 600}
+    - {name: Quick, debug: {msg: hello}}
+  `;
+  const operator = await cluster.operator(t, { tasks });
+  operator.write({ 'edit.yaml': manifest(operator, 'w') });
+  const { code, stdout } = await operator.exec(['plan', '-f', 'edit.yaml', '--profile']);
+  assert.equal(code, 0);
+  assert.match(stdout, /^[1-9]\d*\.\d{3} +1 +Slow +playbook.yml:5 +it has timeout$/m);
+  assert.match(stdout, /^\d+\.\d{3} +1 +Quick +playbook.yml:6$/m);
+});
+
 test('later tasks see the planned objects, waits are skipped, Secrets are masked, and exec is refused', async (t) => {
   const tasks = `
     - k8s: {definition: {apiVersion: v1, kind: Namespace, metadata: {name: "%NAMESPACE%-new"}}}

@@ -1,16 +1,21 @@
 // Ansible as a handler: turns a call into an invocation of ansible-playbook.
 import { countIn, VERBOSITY } from '../../../shared/contract/annotations.js';
 import type { Call, Handler } from '../handler.js';
-import type { Engine, Warning } from './process/invocation.js';
+import type { Engine, TaskEvent, Warning } from './process/invocation.js';
+import { Profile, type TaskProfile } from './profile.js';
 import { taskLogger, type LogEvents } from './task-log.js';
 import { inventoryPathFor, refusedFields, templatedFields, variablesFor } from './variables.js';
 
 const MAX_VERBOSITY = 7;
+/** One above the default. */
+const PROFILE_VERBOSITY = 3;
 
 export interface AnsibleOptions {
   /** Further arguments of ansible-playbook. */
   ansibleArgs: string[];
   logEvents: LogEvents;
+  /** Is told each run's slowest tasks, whatever the verbosity. */
+  onProfile?: (slowest: TaskProfile[]) => void;
 }
 
 export function ansibleHandler(engine: Engine, options: AnsibleOptions): Handler {
@@ -19,6 +24,8 @@ export function ansibleHandler(engine: Engine, options: AnsibleOptions): Handler
       const { subject, resource, finalizing, cluster, reporter } = call;
       const { watch } = subject;
       if (!call.preview) warnOfSpec(call);
+      const logTask = taskLogger(reporter, options.logEvents);
+      const profile = new Profile();
       const invocation = {
         id: call.id,
         target: (finalizing && watch.finalizer?.target) || watch.target,
@@ -31,7 +38,10 @@ export function ansibleHandler(engine: Engine, options: AnsibleOptions): Handler
         exposeCredential: watch.soloist.exposeCredential,
         skipWaits: call.preview,
         mask: (text: string) => reporter.mask(text),
-        onTask: taskLogger(reporter, options.logEvents),
+        onTask: (event: TaskEvent) => {
+          logTask(event);
+          profile.add(event);
+        },
         onWarning: ({ reason, message }: Warning) => {
           // An inventory's error can quote its lines, which are not for the owner of a resource to read.
           if (reason === 'InventoryNotLoaded') reporter.log.warn({ reason }, message);
@@ -39,7 +49,11 @@ export function ansibleHandler(engine: Engine, options: AnsibleOptions): Handler
         },
         onOutput: (chunk: Buffer) => reporter.output(chunk),
       };
-      return engine.run(invocation, signal);
+      const outcome = await engine.run(invocation, signal);
+      if (invocation.verbosity >= PROFILE_VERBOSITY)
+        for (const entry of profile.slowest()) reporter.log.info(entry, 'task profile');
+      options.onProfile?.(profile.slowest());
+      return outcome;
     },
   };
 }

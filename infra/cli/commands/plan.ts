@@ -1,4 +1,6 @@
+import { sep } from 'node:path';
 import { ansibleHandler } from '../../../functions/reconcile/ansible/ansible-handler.js';
+import type { TaskProfile } from '../../../functions/reconcile/ansible/profile.js';
 import type { RunOutcome } from '../../../functions/reconcile/handler.js';
 import type { OperatorFlags } from '../../operator/options.js';
 import { Masker } from '../../../functions/reconcile/logs/masker.js';
@@ -13,13 +15,14 @@ import { configure } from '../../operator/configuration.js';
 import type { ClusterFlags } from '../flags.js';
 import { engineFor } from '../../operator/function.js';
 import { createLogger } from '../../operator/logger.js';
-import { note, paint, printable, printJson, type Colour } from '../output.js';
+import { note, paint, printable, printJson, table, type Colour } from '../output.js';
 import { fileSubject, liveSubject, type PlanSubject } from '../../inspect/plan-subject.js';
 import { stopSignal } from '../../operator/signals.js';
 
 export interface PlanFlags extends OperatorFlags, ClusterFlags {
   filename?: string;
   verbose?: boolean;
+  profile?: boolean;
   output: 'diff' | 'json';
 }
 
@@ -50,8 +53,10 @@ export async function plan(words: string[], flags: PlanFlags): Promise<number> {
   const abort = new AbortController();
   void stopSignal(log).then(() => abort.abort());
   const engine = await engineFor({ ...configuration, watches: [watch] }, flags, connection.secretPaths, log);
+  let profile: TaskProfile[] | undefined;
+  const onProfile = (slowest: TaskProfile[]): void => void (profile = flags.profile ? slowest : undefined);
   const result = await callThroughProxy(
-    ansibleHandler(engine, configuration.ansibleOptions),
+    ansibleHandler(engine, { ...configuration.ansibleOptions, onProfile }),
     {
       id: 'plan',
       subject: { watch, verbosity: flags.ansibleVerbosity },
@@ -75,8 +80,14 @@ export async function plan(words: string[], flags: PlanFlags): Promise<number> {
 
   const changes = changesOf(planner.overlay.all(), (text) => masker.text(text));
   if (flags.output === 'json')
-    printJson({ resource: identityOf(resource), finalizer: finalizing, changes, failure: result.failure });
-  else process.stdout.write(diffText(changes, result));
+    printJson({
+      resource: identityOf(resource),
+      finalizer: finalizing,
+      changes,
+      failure: result.failure,
+      profile,
+    });
+  else process.stdout.write(diffText(changes, result) + (profile ? profileText(profile) : ''));
   if (result.failure) note(`The playbook failed, so the plan stops there: ${result.failure.message}`);
   return changes.length > 0 || result.failure ? 1 : 0;
 }
@@ -103,4 +114,16 @@ function diffText(changes: Change[], { failure }: RunOutcome): string {
     (action) => `${changes.filter((change) => change.action === action).length} to ${action}`,
   );
   return `${blocks.join('')}Plan: ${counts.join(', ')}.\n`;
+}
+
+function profileText(profile: TaskProfile[]): string {
+  const here = process.cwd() + sep;
+  const rows = profile.map(({ ms, times, task, path, stockBecause }) => [
+    (ms / 1000).toFixed(3),
+    String(times),
+    task,
+    path.startsWith(here) ? path.slice(here.length) : path,
+    stockBecause ?? '',
+  ]);
+  return `\n${table([['SECONDS', 'TIMES', 'TASK', 'WHERE', 'ON THE STOCK PATH BECAUSE'], ...rows])}`;
 }
