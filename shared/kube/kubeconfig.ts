@@ -7,6 +7,7 @@ import { proxyFor } from './http-proxy.js';
 import { readKubeconfig, type Cluster, type User } from './kubeconfig-file.js';
 
 const POD_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount';
+const POD_TOKEN = join(POD_ACCOUNT, 'token');
 
 export interface Access {
   /** Its `proxy-url` is the one to use, whether the file or the environment named it. */
@@ -32,7 +33,9 @@ export function loadAccess(options: AccessOptions): Access {
     throw new UserError(
       `The kubeconfig's server "${cluster.server}" is not a URL. Write it as https://host:port.`,
     );
-  const proxy = cluster['proxy-url'] ?? proxyFor(new URL(server), options.env);
+  // In a Pod, HTTPS_PROXY is set for the playbooks' downloads, and a proxy outside the cluster cannot reach this address.
+  const isOwnCluster = user.tokenFile === POD_TOKEN;
+  const proxy = cluster['proxy-url'] ?? (isOwnCluster ? undefined : proxyFor(new URL(server), options.env));
   // The message leaves the address out, because it may hold a password.
   if (proxy && !(/^(?:https?|socks5):/i.test(proxy) && URL.canParse(proxy))) {
     const where = cluster['proxy-url'] ? "The kubeconfig's proxy-url" : 'HTTPS_PROXY';
@@ -50,7 +53,7 @@ export function loadAccess(options: AccessOptions): Access {
 function findAccess({ kubeconfig, context, env }: AccessOptions): Access {
   const home = join(env.HOME ?? homedir(), '.kube', 'config');
   const given = kubeconfig ? [kubeconfig] : (env.KUBECONFIG ?? '').split(delimiter).filter(Boolean);
-  const inPod = Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(join(POD_ACCOUNT, 'token'));
+  const inPod = Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(POD_TOKEN);
   if (given.length === 0 && inPod) return podAccess(env);
 
   const wanted = given.length > 0 ? given : [home];
@@ -71,7 +74,7 @@ function podAccess(env: NodeJS.ProcessEnv): Access {
   const namespaceFile = join(POD_ACCOUNT, 'namespace');
   return {
     cluster: { server, 'certificate-authority': join(POD_ACCOUNT, 'ca.crt') },
-    user: { name: 'pod', tokenFile: join(POD_ACCOUNT, 'token') },
+    user: { name: 'pod', tokenFile: POD_TOKEN },
     namespace: existsSync(namespaceFile) ? readFileSync(namespaceFile, 'utf8').trim() : undefined,
     secretPaths: [POD_ACCOUNT],
   };

@@ -118,9 +118,9 @@ test('one instance of the function takes a burst four runs at a time, and every 
   assert.equal(mostAtOnce(log), 4);
 });
 
-test('`render --no-knative` does the same on its own rights', async (t) => {
+test('`render --no-knative` does the same on its own rights, and past a proxy that is meant for downloads', async (t) => {
   const pods = await burst(t, 12);
-  await apply(pods, objectsIn(await render(pods, '--no-knative')));
+  await apply(pods, objectsIn(await render(pods, '--no-knative', '--env=HTTPS_PROXY=http://127.0.0.1:9')));
   await assertEveryOwnerIsRight(pods);
   const { name } = (await pods.api.list('Pod'))[0]!.metadata;
   await pods.ready(name);
