@@ -104,7 +104,8 @@ test('a resource that is too deep fails with the limit named, holds up no other,
   const path = await operator.api.path(operator);
   for (const depth of [6000, 290]) {
     const head = { apiVersion: operator.apiVersion, kind: operator.kind, metadata: { name: `deep${depth}` } };
-    const spec = `${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}`;
+    // Inside a list, which the API server takes as one field. Listing 6,000 nested fields costs it half a minute.
+    const spec = `{"a":[${'{"a":'.repeat(depth)}1${'}'.repeat(depth)}]}`;
     await operator.api.text('POST', path, `${JSON.stringify(head).slice(0, -1)},"spec":${spec}}`);
   }
   await operator.create('plain');

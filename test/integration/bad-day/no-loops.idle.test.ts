@@ -153,7 +153,7 @@ describe('nothing loops, and no resource holds up another', { concurrency: true 
     await operator.api.text(
       'POST',
       path,
-      text('deep', `"spec":${'{"a":'.repeat(6000)}1.50${'}'.repeat(6000)}`),
+      text('deep', `"spec":[${'{"a":'.repeat(6000)}1.50${'}'.repeat(6000)}]`),
     );
     await operator.api.text('POST', path, text('odd', odd));
     assert.deepEqual(await soloist.causes(3), Array(3).fill('first run'));
