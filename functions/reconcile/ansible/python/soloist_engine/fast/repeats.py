@@ -10,12 +10,13 @@ from typing import Any
 
 from ..patches.table import Patch
 from ..patches.versions import TAGGED
-from . import known, plugin_names, task_copies, values, variable_copies
+from . import keywords, known, plugin_names, task_copies, values, variable_copies
 
 
 def install() -> None:
     _remember_facts(Patch.CLEAN_FACTS, dict)
     _remember_facts(Patch.NAMESPACE_FACTS, lambda result: {"ansible_facts": dict(result["ansible_facts"])})
+    keywords.install()
     plugin_names.install()
     task_copies.install()
     values.install()

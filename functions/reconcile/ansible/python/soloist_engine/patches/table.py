@@ -481,6 +481,21 @@ class Patch(Installable):
         "It would search a collection's folders several times for every task.",
     )
 
+    # Fast: the keywords of tasks and blocks (fast/keywords.py)
+
+    READ_KEYWORD = Row(
+        "ansible.playbook.attribute:FieldAttribute.__get__",
+        "(obj, obj_type)",
+        _FAST,
+        "It takes a long way round to find that nobody has set a keyword, and most are never set.",
+    )
+    WRITE_KEYWORD = Row(
+        "ansible.playbook.attribute:Attribute.__set__",
+        "(obj, value)",
+        _FAST,
+        "It builds the attribute's name at every call, and every task sets each keyword several times.",
+    )
+
     # Fast: cheap copies of tasks and blocks (fast/task_copies.py)
 
     COPY_KEYWORDS = Row(
