@@ -1,6 +1,7 @@
 """Copies for a template only the variables that it reads.
 
 The `template` lookup, and the `template:` of a Kubernetes task, begin with a deep copy of all variables.
+The same quick copy serves for parsed files.
 """
 
 import copy
@@ -25,6 +26,7 @@ CONTAINERS = (dict, list, ParsedDict, ParsedList)
 
 
 def install() -> None:
+    Patch.PARSED_COPY.set(SimpleNamespace(**{**vars(copy), "deepcopy": lambda value: _copied(value, {})}))
     copier = SimpleNamespace(**{**vars(copy), "deepcopy": _deepcopy})
 
     # A plugin's file is loaded once for each of its names, so no single module could be patched ahead.

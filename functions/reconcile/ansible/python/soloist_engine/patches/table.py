@@ -513,6 +513,12 @@ class Patch(Installable):
 
     # Fast: variables that are copied only when they are read (fast/variable_copies.py)
 
+    PARSED_COPY = Row(
+        "ansible.parsing.dataloader:copy",
+        "module copy",
+        _FAST,
+        "Each include gets a deep copy of its parsed file, and need not get one of the text in it.",
+    )
     PLUGIN_SOURCE = Row(
         "ansible.plugins.loader:PluginLoader._load_module_source",
         "(python_module_name, path)" if TAGGED else "(name, path)",
