@@ -58,20 +58,18 @@ export class Schedule {
     this.timer?.cancel();
     if (!this.lane.isActive()) return;
     const now = this.lane.clock.now();
-    const record = this.entry?.record;
-    if (record && !record.unfinished && record.revision === this.lane.subject.revision)
-      this.hadRevision = true;
-    else if (
-      record &&
-      this.hadRevision &&
-      this.view?.selected &&
-      record.revision !== this.lane.subject.revision
-    )
-      this.lane.rival(record.revision);
+    this.noteRevision();
     if (this.inFlight) return this.watchOver(this.inFlight, now);
     if (freeAt(this.entry, now) > now) return this.wait(freeAt(this.entry, now), this.sent?.underWay);
     if (this.view) this.plan(this.view, now);
     else this.collect();
+  }
+
+  private noteRevision(): void {
+    const record = this.entry?.record;
+    if (!record) return;
+    if (record.revision === this.lane.subject.revision) this.hadRevision ||= !record.unfinished;
+    else if (this.hadRevision && this.view?.selected) this.lane.rival(record.revision);
   }
 
   private plan(view: ResourceView, now: number): void {

@@ -11,7 +11,7 @@ import { resourceParts, type Judged } from '../../../shared/due/resource-view.js
 import type { ApiKind } from '../../../shared/kube/discovery.js';
 import { groupOf, identityOf, type KubeObject, type Metadata } from '../../../shared/kube/objects.js';
 import { advance, advanceChild } from './advance.js';
-import { appliedKeys, keysOf, lastApplied, sentKeys, wantedFields } from './sent.js';
+import { appliedKeys, fieldsIn, keysOf, lastApplied, sentKeys, wantedFields } from './sent.js';
 import type { Address } from '../proxy/address.js';
 import type { Write } from '../proxy/context.js';
 import { bearsOwner, isOfOwnersKind, isOwnerItself, type Owner } from '../proxy/ownership.js';
@@ -106,7 +106,7 @@ export class Ledger {
       claimed: true,
       input: known?.mode === 'input' || this.read.has(key),
       keys,
-      sent: [known?.fields ?? [], body],
+      sent: [fieldsIn(known), body],
     });
     if (isChange) this.changed.add(key);
     // A run that writes a child which it has deleted wants it back, unless it is only helping the deletion along.
@@ -150,7 +150,7 @@ export class Ledger {
           claimed: !input,
           input,
           keys: keysOf(child),
-          sent: [child.fields ?? []],
+          sent: [fieldsIn(child)],
         }),
       );
     else if (input) this.put(slot(child), { ...child, instance: undefined, parts: {}, status: undefined });

@@ -12,6 +12,10 @@ export function keysOf(child: Child | undefined): string[] {
   return child?.marks?.map((mark) => mark.slice(0, MARK_KEY_LENGTH)) ?? [];
 }
 
+export function fieldsIn(child: Child | undefined): string[] {
+  return child?.fields ?? [];
+}
+
 export function sentKeys(uid: string, sent: Partial<Metadata>): string[] {
   return (['labels', 'annotations'] as const).flatMap((type) =>
     Object.keys(sent[type] ?? {})

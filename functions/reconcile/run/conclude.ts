@@ -6,7 +6,7 @@ import type { RunRecord } from '../../../shared/records/record.js';
 import { parseDuration } from '../../../shared/watches/duration.js';
 import { nextFight, nextLoop, repeatWarning } from '../children/fights.js';
 import type { RunOutcome } from '../handler.js';
-import { isGone, withoutFinalizer } from '../resource/finalizer.js';
+import { isGone, withFinalizer, withoutFinalizer } from '../resource/finalizer.js';
 import { concluded } from './next-record.js';
 import type { Running } from './start.js';
 import { setConditions } from './status.js';
@@ -65,6 +65,11 @@ async function closingWrites(
   if (run.finalizing && finalizer && !outcome.failure && !isPending)
     await attempt('The finalizer cannot be removed', () =>
       writer.update((latest) => withoutFinalizer(latest, finalizer.name)),
+    );
+  // Someone may have replaced the resource during the run. The record would then not show that the finalizer is missing.
+  if (!run.finalizing && finalizer)
+    await attempt('The finalizer cannot be added', () =>
+      writer.update((latest) => withFinalizer(latest, finalizer.name)),
     );
   if (!isGone(writer.latest))
     await attempt('The conditions cannot be written', () =>

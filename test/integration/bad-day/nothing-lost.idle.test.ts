@@ -96,6 +96,16 @@ describe('nothing is lost', { concurrency: true }, () => {
     assert.deepEqual((await operator.reaches('a', 'Successful')).metadata.finalizers, ['example.com/clean']);
   });
 
+  test('a finalizer that someone removes during a run is back when the run has ended', async (t) => {
+    const operator = await cluster.operator(t, { watch: FINALIZER });
+    const soloist = await operating(t, operator, () =>
+      operator.patch('a', { metadata: { finalizers: null } }),
+    );
+    await operator.create('a');
+    assert.deepEqual(await soloist.causes(1), ['first run']);
+    assert.deepEqual((await operator.get('a')).metadata.finalizers, ['example.com/clean']);
+  });
+
   test('a child that a run deleted and then wanted comes back when the old one has gone', async (t) => {
     const operator = await cluster.operator(t);
     const soloist = await operating(t, operator, async ({ api, call }) => {

@@ -2,6 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
+import { withFinalizer } from '../../../../functions/reconcile/resource/finalizer.js';
 import { nextFight, nextLoop } from '../../../../functions/reconcile/children/fights.js';
 import { Ledger } from '../../../../functions/reconcile/children/ledger.js';
 import { concluded, started } from '../../../../functions/reconcile/run/next-record.js';
@@ -71,13 +72,12 @@ class World {
       run: opening,
       isChange: false,
     });
-    this.resource = { ...resource, metadata: { ...resource.metadata, finalizers: ['f'] } };
-    const opened = this.resource;
+    this.#addFinalizer();
     for (const [index, name] of [...NAMES, undefined].entries()) {
       for (const one of during[index] ?? []) this.edit(one);
       if (name && (index === 0 || end === 'succeeds')) this.#apply(ledger, name, resource.spec.size);
     }
-    this.record = end === 'dies' ? begun : this.#conclude(begun, ledger, next.cause, end, opened);
+    this.record = end === 'dies' ? begun : this.#conclude(begun, ledger, next.cause, end);
     return true;
   }
 
@@ -100,7 +100,8 @@ class World {
     });
   }
 
-  #conclude(begun: RunRecord, ledger: Ledger, cause: Cause, end: string, opened: any): RunRecord | undefined {
+  #conclude(begun: RunRecord, ledger: Ledger, cause: Cause, end: string): RunRecord | undefined {
+    this.#addFinalizer();
     const round = { owner: OWNER, cause, changed: undefined, ledger, startedAt: this.now };
     const record = concluded(begun, {
       now: this.now,
@@ -108,12 +109,16 @@ class World {
       parts: ledger.parts,
       children: ledger.children(end === 'succeeds'),
       failure: end === 'fails' ? {} : undefined,
-      kept: keptOn(opened, judged),
+      kept: keptOn(this.resource, judged),
       contest: nextFight(begun, round),
       loop: nextLoop(begun, round),
       jitter: 0,
     });
     return parseRecord(JSON.stringify(record));
+  }
+
+  #addFinalizer(): void {
+    this.resource = withFinalizer(this.resource, 'f') ?? this.resource;
   }
 
   #stored(object: any) {
