@@ -24,6 +24,25 @@ export const systemClock: Clock = {
   },
 };
 
+/** A point in time on both clocks. */
+export interface Moment {
+  monotonic: number;
+  wall: number;
+}
+
+export function momentOf(clock: Clock): Moment {
+  return { monotonic: clock.monotonic(), wall: clock.now() };
+}
+
+export function later({ monotonic, wall }: Moment, ms: number): Moment {
+  return { monotonic: monotonic + ms, wall: wall + ms };
+}
+
+/** The monotonic clock stops while a machine is suspended, and the wall clock may be set back. So either one counts. */
+export function hasCome(clock: Clock, { monotonic, wall }: Moment): boolean {
+  return clock.monotonic() >= monotonic || clock.now() >= wall;
+}
+
 /** Resolves after `ms`, or as soon as `signal` aborts. */
 export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve) => {

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import type { Logger } from 'pino';
-import { sleep, type Timer } from '../../shared/clock.js';
+import { hasCome, later, momentOf, sleep, type Timer } from '../../shared/clock.js';
 import { messageOf } from '../../shared/errors.js';
 import { hasStatus, type Kube } from '../../shared/kube/client.js';
 import { pathOf } from '../../shared/kube/discovery.js';
@@ -48,8 +48,7 @@ export class Election {
 
   /** False once the last renewal is too old, even if no timer has fired yet, as in a process that was frozen. */
   leads(): boolean {
-    const { clock } = this.kube;
-    if (clock.monotonic() >= this.validUntil.monotonic || clock.now() >= this.validUntil.wall) this.depose();
+    if (hasCome(this.kube.clock, this.validUntil)) this.depose();
     return this.held !== undefined;
   }
 
@@ -116,9 +115,8 @@ export class Election {
 
   private async write(lease: KubeObject | undefined): Promise<void> {
     const { name, leaseMs, renewDeadlineMs } = this.options;
-    const sent = this.kube.clock.monotonic();
-    const wall = this.kube.clock.now();
-    const now = microTime(wall);
+    const sent = momentOf(this.kube.clock);
+    const now = microTime(sent.wall);
     const old = (lease?.spec ?? {}) as LeaseSpec;
     const takeover = old.holderIdentity !== this.identity && {
       acquireTime: now,
@@ -144,10 +142,10 @@ export class Election {
       : this.kube.call('POST', this.path(), { metadata, spec }));
     const isNew = !this.held;
     this.held = written;
-    this.validUntil = { monotonic: sent + renewDeadlineMs, wall: wall + renewDeadlineMs };
+    this.validUntil = later(sent, renewDeadlineMs);
     this.problem = '';
     this.deadline?.cancel();
-    this.deadline = this.kube.clock.after(sent + renewDeadlineMs - this.kube.clock.monotonic(), () =>
+    this.deadline = this.kube.clock.after(this.validUntil.monotonic - this.kube.clock.monotonic(), () =>
       this.depose(),
     );
     if (isNew && this.phase === 'standing') this.options.elected();

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { ApiError } from '../../../shared/kube/client.js';
-import type { Clock, Timer } from '../../../shared/clock.js';
+import { hasCome, later, momentOf, type Clock, type Moment, type Timer } from '../../../shared/clock.js';
 import type { RunRecord } from '../../../shared/records/record.js';
 import { UserError } from '../../../shared/errors.js';
 import type { Transport } from '../../../shared/kube/transport.js';
@@ -75,7 +75,7 @@ export class HeldLock {
     record: RunRecord,
     holder: string,
   ): Promise<HeldLock | undefined> {
-    const sent = reading(clock);
+    const sent = momentOf(clock);
     const written = await store
       .write(previous, record, { holder, renewedAt: sent.wall }, IN_TIME)
       .catch((error: unknown) => {
@@ -89,13 +89,9 @@ export class HeldLock {
     return lock;
   }
 
-  /**
-   * Asked just before each write, since a process that was frozen may get there before its timers do.
-   * The monotonic clock stops while a machine is suspended, and the wall clock may be set back; so both count.
-   */
+  /** Asked just before each write, since a process that was frozen may get there before its timers do. */
   check(): void {
-    const now = reading(this.clock);
-    if (now.monotonic >= this.validUntil.monotonic || now.wall >= this.validUntil.wall) this.lose();
+    if (hasCome(this.clock, this.validUntil)) this.lose();
     if (this.signal.aborted) throw new LockLost();
   }
 
@@ -128,7 +124,7 @@ export class HeldLock {
   }
 
   private async write(record: RunRecord, keep: boolean): Promise<void> {
-    const sent = reading(this.clock);
+    const sent = momentOf(this.clock);
     const lock = keep ? { holder: this.holder, renewedAt: sent.wall } : undefined;
     let entry = await this.store.write(this.entry, record, lock, { ...IN_TIME, insists: !keep });
     if (!entry) {
@@ -149,9 +145,9 @@ export class HeldLock {
     else this.stop();
   }
 
-  private renewed(sent: Reading): void {
+  private renewed(sent: Moment): void {
     if (this.ended) return;
-    this.validUntil = { monotonic: sent.monotonic + VALID_MS, wall: sent.wall + VALID_MS };
+    this.validUntil = later(sent, VALID_MS);
     this.expiry?.cancel();
     this.expiry = this.clock.after(this.validUntil.monotonic - this.clock.monotonic(), () => this.lose());
     this.renewIn(RENEW_MS);
@@ -181,13 +177,4 @@ export function fenced(transport: Transport, lock: HeldLock): Pick<Transport, 's
       return transport.upgrade(request);
     },
   };
-}
-
-interface Reading {
-  monotonic: number;
-  wall: number;
-}
-
-function reading(clock: Clock): Reading {
-  return { monotonic: clock.monotonic(), wall: clock.now() };
 }
