@@ -17,13 +17,15 @@ export function sweepLogs(
   async function sweep(): Promise<void> {
     const all = runLogs.resources();
     if (position >= all.length) position = 0;
-    for (const resource of all.slice(position, (position += AT_A_TIME))) {
-      const subject = subjects.find(
-        ({ watch }) => watch.kind === resource.kind && apiVersionOf(watch) === resource.apiVersion,
+    const batch = all.slice(position, (position += AT_A_TIME));
+    for (const { watch } of subjects) {
+      const own = batch.filter(
+        ({ kind, apiVersion }) => kind === watch.kind && apiVersion === apiVersionOf(watch),
       );
-      if (!subject) continue;
-      const kind = await connection.discovery.kind(subject.watch);
-      if (!(await readWatched(connection.kube, kind, resource))) await runLogs.remove(resource);
+      if (own.length === 0) continue;
+      const kind = await connection.discovery.kind(watch);
+      for (const resource of own)
+        if (!(await readWatched(connection.kube, kind, resource))) await runLogs.remove(resource);
     }
   }
   void repeat(clock, EVERY_MS, signal, () => sweep().catch(() => undefined));
