@@ -30,7 +30,7 @@ export interface SourceOptions extends Operator {
   sinkLogsRefusals?: boolean;
 }
 
-/** KubernetesEvents, and keeps time: it joins what the watches show into one schedule for each resource. */
+/** Notices changes, and keeps time: it joins what the watches show into one schedule for each resource. */
 export class Source {
   /** Every watch has been listed, or has said why not. */
   readonly ready: Promise<void>;

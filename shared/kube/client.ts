@@ -60,7 +60,7 @@ export class Kube {
   constructor(
     readonly send: Send,
     readonly clock: Clock,
-    private readonly defaults: Pick<CallOptions, 'silenceMs' | 'insists'> = {},
+    private readonly defaults: Pick<CallOptions, 'insists'> = {},
   ) {}
 
   async call<T = KubeObject>(
@@ -80,7 +80,7 @@ export class Kube {
         },
         body: body === undefined ? undefined : Buffer.from(stringifyExact(body)),
         signal: options.signal,
-        silenceMs: options.silenceMs ?? this.defaults.silenceMs ?? SILENCE_MS,
+        silenceMs: options.silenceMs ?? SILENCE_MS,
       },
       options.insists ?? this.defaults.insists,
     );
