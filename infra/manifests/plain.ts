@@ -2,8 +2,9 @@
 import type { Watch } from '../../shared/watches/watch.js';
 import type { Deployment, Manifest } from './deployment.js';
 import { isolationFor, mostRunsInOnePod, runsPerInstance } from './isolation.js';
-import { labelsOf, metadataOf, ownName, selectorOf } from './names.js';
+import { ownName } from './names.js';
 import { EXIT_MARGIN_S, podSpec, probes } from './pod.js';
+import { replicated } from './replicated.js';
 
 /** Where `soloist run` listens by default. */
 const PORTS = [
@@ -16,30 +17,18 @@ export function plainDeployment(deployment: Deployment): Manifest {
     concurrencyVariable(watch),
     String(runsPerInstance(deployment, watch)),
   ]);
-  return {
-    apiVersion: 'apps/v1',
-    kind: 'Deployment',
-    // The Deployment that this one replaces often has the operator's plain name. Its selector cannot be changed, so
-    // ours needs another name.
-    metadata: metadataOf(deployment, ownName(deployment, 'soloist'), 'operator'),
-    spec: {
-      replicas: deployment.sourceReplicas,
-      selector: { matchLabels: selectorOf(deployment, 'operator') },
-      template: {
-        metadata: { labels: labelsOf(deployment, 'operator') },
-        spec: {
-          terminationGracePeriodSeconds: Math.ceil(deployment.shutdownMs / 1000) + EXIT_MARGIN_S,
-          ...podSpec(deployment, {
-            subcommand: 'run',
-            isolation: isolationFor(deployment, mostRunsInOnePod(deployment)),
-            args: ['--leader-elect=true'],
-            env: Object.fromEntries(concurrency),
-            container: { ports: PORTS, ...probes('probes') },
-          }),
-        },
-      },
-    },
-  };
+  // The Deployment that this one replaces often has the operator's plain name. Its selector cannot be changed, so
+  // ours needs another name.
+  return replicated(deployment, ownName(deployment, 'soloist'), 'operator', {
+    terminationGracePeriodSeconds: Math.ceil(deployment.shutdownMs / 1000) + EXIT_MARGIN_S,
+    ...podSpec(deployment, {
+      subcommand: 'run',
+      isolation: isolationFor(deployment, mostRunsInOnePod(deployment)),
+      args: ['--leader-elect=true'],
+      env: Object.fromEntries(concurrency),
+      container: { ports: PORTS, ...probes('probes') },
+    }),
+  });
 }
 
 /** `soloist run` does not read a watch's `concurrency`, and its flag is for all watches alike. */

@@ -1,8 +1,9 @@
 import type { Deployment, Manifest } from './deployment.js';
 import { addressOf, kindFlag } from './functions.js';
 import { isolationFor, mostRunsInOnePod } from './isolation.js';
-import { labelsOf, metadataOf, ownName, selectorOf } from './names.js';
+import { ownName } from './names.js';
 import { podSpec, PORT, probes } from './pod.js';
+import { replicated } from './replicated.js';
 
 /** Some Brokers accept an event at once. A copy that is sent while the first Pod starts would start a second Pod. */
 const COLD_START_S = 30;
@@ -18,25 +19,18 @@ export function source(deployment: Deployment): Manifest {
     ports: [{ name: 'http', containerPort: PORT }],
     ...probes('http'),
   };
-  return {
-    apiVersion: 'apps/v1',
-    kind: 'Deployment',
-    metadata: metadataOf(deployment, ownName(deployment, 'source'), 'source'),
-    spec: {
-      replicas: deployment.sourceReplicas,
-      selector: { matchLabels: selectorOf(deployment, 'source') },
-      template: {
-        metadata: { labels: labelsOf(deployment, 'source') },
-        spec: podSpec(deployment, {
-          subcommand: 'source',
-          // The source isolates nothing itself. `exclusive` tells it that each instance takes one event at a time,
-          // whatever the watches say.
-          isolation: isolationFor(deployment, mostRunsInOnePod(deployment)),
-          args: ['--leader-elect=true', ...sinks],
-          env: { PORT: String(PORT) },
-          container,
-        }),
-      },
-    },
-  };
+  return replicated(
+    deployment,
+    ownName(deployment, 'source'),
+    'source',
+    podSpec(deployment, {
+      subcommand: 'source',
+      // The source isolates nothing itself. `exclusive` tells it that each instance takes one event at a time,
+      // whatever the watches say.
+      isolation: isolationFor(deployment, mostRunsInOnePod(deployment)),
+      args: ['--leader-elect=true', ...sinks],
+      env: { PORT: String(PORT) },
+      container,
+    }),
+  );
 }

@@ -1,0 +1,21 @@
+import type { Deployment, Manifest } from './deployment.js';
+import { labelsOf, metadataOf, selectorOf } from './names.js';
+
+/** A Kubernetes Deployment whose replicas elect one leader: the source, or the whole operator. */
+export function replicated(
+  deployment: Deployment,
+  name: string,
+  part: 'source' | 'operator',
+  pod: object,
+): Manifest {
+  return {
+    apiVersion: 'apps/v1',
+    kind: 'Deployment',
+    metadata: metadataOf(deployment, name, part),
+    spec: {
+      replicas: deployment.sourceReplicas,
+      selector: { matchLabels: selectorOf(deployment, part) },
+      template: { metadata: { labels: labelsOf(deployment, part) }, spec: pod },
+    },
+  };
+}
