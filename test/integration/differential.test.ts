@@ -19,19 +19,13 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual, promisify } from 'node:util';
 import { createPatch } from 'diff';
 import type { TaskEvent } from '../../functions/reconcile/ansible/process/invocation.js';
-import {
-  eventually,
-  manifest,
-  ROOT,
-  sharedCluster,
-  testPath,
-  type Core,
-  type Files,
-} from '../harness/index.js';
+import { eventually, manifest, ownCluster, ROOT, testPath, type Core, type Files } from '../harness/index.js';
 import { cpuSecondsOf, readProc } from '../harness/processes.js';
 import { processesWith, rig } from './engine-rig.js';
 
-const cluster = await sharedCluster();
+// k8s_cluster_info walks every API group, and fails if one goes meanwhile. So no CRD may come or go during a run:
+// the cluster is this file's own, and the three runs take turns.
+const cluster = await ownCluster();
 
 /** What differs between any two runs, whatever the engine. */
 const VOLATILE = new Set([
@@ -132,7 +126,10 @@ async function onPlainAnsible(t: TestContext, core: Core) {
   const args = [join(dir, 'corpus.yml'), '-vv', '-i', own('hosts'), '-e', variables];
   const running = promisify(execFile)('ansible-playbook', args, { cwd: dir, env, maxBuffer: 1 << 26 });
   running.child.stdin!.end();
-  const recap = (await running).stdout.split('PLAY RECAP').at(-1)!;
+  const { stdout } = await running.catch((error) =>
+    assert.fail(`${error.message}${error.stdout.slice(-4000)}`),
+  );
+  const recap = stdout.split('PLAY RECAP').at(-1)!;
   const count = (name: string) => Number(new RegExp(`${name}=(\\d+)`).exec(recap)![1]);
   const stats = { ok: count('ok'), changed: count('changed'), skipped: count('skipped') };
   return { stats: { ...stats, failures: count('failed') }, ...(await seenIn(dir, workDir, id)) };
@@ -152,11 +149,9 @@ function assertSame(name: string, ours: Seen, plain: Seen): void {
 
 for (const core of ['oldest', 'newest'] as const) {
   test(`a playbook cannot tell either engine from ansible-playbook, on the ${core} core`, async (t) => {
-    const [fast, stock, plain] = await Promise.all([
-      onEngine(t, core, 'fast'),
-      onEngine(t, core, 'stock'),
-      onPlainAnsible(t, core),
-    ]);
+    const fast = await onEngine(t, core, 'fast');
+    const stock = await onEngine(t, core, 'stock');
+    const plain = await onPlainAnsible(t, core);
 
     assertSame('stock', stock, plain);
     assertSame('fast', fast, plain);

@@ -95,7 +95,7 @@
       k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns }}' }
       environment: { KUBECONFIG: /nonexistent, K8S_AUTH_KUBECONFIG: '' }
       ignore_errors: true
-    - name: Cluster info, which holds the CRDs of other tests
+    - name: Cluster info, which holds the CRDs of earlier runs
       k8s_cluster_info:
       register: info
       no_log: true
