@@ -2,6 +2,7 @@
 import type { Logger } from 'pino';
 import type { KubeObject } from '../../shared/kube/objects.js';
 import type { Subject } from '../../shared/operator/operator.js';
+import type { Stats } from '../../shared/resource/conditions.js';
 
 export interface Handler {
   /** Resolves once all of the call's work has ended, which `signal` forces. A `UserError` counts as a failure. */
@@ -34,7 +35,7 @@ export interface Reporter {
 export interface RunOutcome {
   /** Absent when the run succeeded. The message names the task and its file, where there is one. */
   failure?: { message: string; task?: string };
-  stats: { ok: number; changed: number; skipped: number; failures: number };
+  stats: Stats;
   /** A duration after which the handler asks to be called again. */
   requeueAfter?: string;
   /** How many tasks took each path. */

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import { entryOn, isNamespaceEnding, ResourceKeeper } from '../../shared/records/resource-keeper.js';
 import { tellOfRefusal, tellOfStranding } from './run/obstacles.js';
-import { isLocked, RecordRefused } from './run/lock.js';
+import { isLocked, RecordRefused } from '../../shared/records/lock.js';
 import { apiVersionOf } from '../../shared/kube/kinds.js';
 import {
   decodeEvent,

@@ -136,7 +136,7 @@ function operatorCauses({ revision, inputKinds }: RunRecord, live: Live): Cause[
 
 function childCauses(record: RunRecord, live: Live): ChildCause[] {
   return record.children.flatMap((child) => {
-    const found = live.child(child);
+    const found = child.unwatched ? 'unknown' : live.child(child);
     const change = found === 'unknown' ? undefined : childChange(child, found);
     return change ? [{ type: 'child' as const, child, ...change }] : [];
   });

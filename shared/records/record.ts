@@ -23,6 +23,8 @@ const childSchema = z.object({
   plural: pathPart,
   /** `once`: only its deletion counts. `shared`: other runs' writes do not. `input`: a run read it and does not own it. */
   mode: z.enum(['once', 'shared', 'input']).optional(),
+  /** It is recorded only for `ready` or `prune`, and no change to it causes a run. */
+  unwatched: z.boolean().optional(),
   /** Absent for an input that was not found. */
   instance: z.string().optional(),
   parts,

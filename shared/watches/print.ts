@@ -43,7 +43,7 @@ export function printWatches(
 
 function entryOf(watch: Watch, env: Environment): unknown {
   const { group, version, kind, target, vars, reconcilePeriodMs, finalizer, soloist, ...rest } = watch;
-  const { timeoutMs, ...settings } = soloist;
+  const { timeoutMs, rollout, ...settings } = soloist;
   return {
     group,
     version,
@@ -57,7 +57,16 @@ function entryOf(watch: Watch, env: Environment): unknown {
       [finalizer.target.type]: finalizer.target.path,
       vars: conceal(finalizer.vars, false, env),
     },
-    soloist: { ...settings, timeout: timeoutMs && formatDuration(timeoutMs) },
+    soloist: {
+      ...settings,
+      timeout: timeoutMs && formatDuration(timeoutMs),
+      rollout: rollout && {
+        steps: rollout.steps,
+        soak: formatDuration(rollout.soakMs),
+        timeout: formatDuration(rollout.timeoutMs),
+        maxFailures: rollout.maxFailures,
+      },
+    },
   };
 }
 

@@ -1,5 +1,6 @@
 import { didYouMean, type Field } from './field.js';
 import { readKinds } from './read-kind.js';
+import { readRollout } from './read-rollout.js';
 import type { Settings } from './watch.js';
 
 export const SETTINGS_KEYS = [
@@ -13,9 +14,12 @@ export const SETTINGS_KEYS = [
   'wakeOnRead',
   'serviceAccount',
   'exposeCredential',
+  'ready',
+  'rollout',
+  'prune',
 ] as const;
 
-export function readSettings(field: Field): Settings {
+export function readSettings(field: Field, manageStatus: boolean): Settings {
   // No existing operator has a stray key here, and ignoring a misspelt serviceAccount would widen a run's rights.
   const keys = field.keys(SETTINGS_KEYS, (unknown, key) =>
     unknown.mistake(
@@ -43,7 +47,19 @@ export function readSettings(field: Field): Settings {
     wakeOnRead: readKinds(keys.wakeOnRead),
     ...(serviceAccount ? { serviceAccount } : {}),
     exposeCredential,
+    ...readFleet(keys, manageStatus),
   };
+}
+
+type Fleet = 'ready' | 'rollout' | 'prune';
+
+function readFleet(keys: Record<Fleet, Field>, manageStatus: boolean): Pick<Settings, Fleet> {
+  const ready = keys.ready.boolean();
+  if (ready && !manageStatus)
+    keys.ready.mistake('cannot go with manageStatus: false, which forbids writing conditions; remove one');
+  const rollout = readRollout(keys.rollout);
+  const prune = readKinds(keys.prune);
+  return { ...(ready && { ready }), ...(rollout && { rollout }), ...(prune.length > 0 && { prune }) };
 }
 
 type Scale = 'concurrency' | 'minScale' | 'maxScale';

@@ -30,12 +30,13 @@ export function readWatch(field: Field, options: LoadOptions): Watch {
   const found = readTarget(keys, options);
   if (!found) field.mistake('this watch needs a playbook or a role');
   const target = found ?? { type: 'role', path: '' };
+  const manageStatus = keys.manageStatus.boolean() ?? true;
   const watch: Watch = {
     ...readKind(keys),
     target,
     vars: keys.vars.values(),
     reconcilePeriodMs: keys.reconcilePeriod.duration() ?? 0,
-    manageStatus: keys.manageStatus.boolean() ?? true,
+    manageStatus,
     watchDependentResources: keys.watchDependentResources.boolean() ?? true,
     watchClusterScopedResources: keys.watchClusterScopedResources.boolean() ?? false,
     watchAnnotationsChanges: keys.watchAnnotationsChanges.boolean() ?? false,
@@ -45,7 +46,7 @@ export function readWatch(field: Field, options: LoadOptions): Watch {
     maxRunnerArtifacts: keys.maxRunnerArtifacts.integer(0) || 20,
     blacklist: readBlacklist(keys.blacklist),
     selector: readSelector(keys.selector),
-    soloist: readSettings(keys.soloist),
+    soloist: readSettings(keys.soloist, manageStatus),
   };
   return keys.finalizer.given
     ? { ...watch, finalizer: readFinalizer(keys.finalizer, target, options) }

@@ -11,7 +11,17 @@ export interface Selector {
   matchExpressions: { key: string; operator: 'In' | 'NotIn' | 'Exists' | 'DoesNotExist'; values: string[] }[];
 }
 
-/** The `soloist:` key of a watch. */
+/** How many resources have the new revision once this step is taken: a count, or a share of them. */
+export type Step = number | `${number}%`;
+
+export interface RolloutSettings {
+  steps: Step[];
+  soakMs: number;
+  timeoutMs: number;
+  maxFailures: number;
+}
+
+/** The `soloist:` key of a watch. A setting that came after the first release is absent at its default, so that the revision stays. */
 export interface Settings {
   concurrency: number;
   minScale: number;
@@ -23,6 +33,9 @@ export interface Settings {
   wakeOnRead: GroupVersionKind[];
   serviceAccount?: string;
   exposeCredential: boolean;
+  ready?: true;
+  rollout?: RolloutSettings;
+  prune?: GroupVersionKind[];
 }
 
 /** One entry of watches.yaml, with its defaults filled in. Numbers in `vars` may be `ExactNumber`s. */

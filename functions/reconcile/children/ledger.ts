@@ -9,7 +9,13 @@ import { OWNERSHIP, WRITE } from '../../../shared/contract/annotations.js';
 import type { Child } from '../../../shared/records/record.js';
 import { resourceParts, type Judged } from '../../../shared/due/resource-view.js';
 import type { ApiKind } from '../../../shared/kube/discovery.js';
-import { groupOf, identityOf, type KubeObject, type Metadata } from '../../../shared/kube/objects.js';
+import {
+  groupOf,
+  identityOf,
+  type Identity,
+  type KubeObject,
+  type Metadata,
+} from '../../../shared/kube/objects.js';
 import { advance, advanceChild } from './advance.js';
 import { appliedKeys, fieldsIn, keysOf, lastApplied, sentKeys, wantedFields } from './sent.js';
 import type { Address } from '../proxy/address.js';
@@ -20,6 +26,17 @@ import { bearsOwner, isOfOwnersKind, isOwnerItself, type Owner } from '../proxy/
 export interface Sighting {
   child: Child;
   live: KubeObject | 'absent' | 'unknown';
+}
+
+/** What is known of an object beside its content. */
+interface Learnt {
+  /** A run of this resource has written it. */
+  claimed: boolean;
+  input: boolean;
+  /** The labels and annotations that count. */
+  keys: string[];
+  /** The fields that earlier writes sent, and the body of this one. */
+  sent: [fields: string[], body?: unknown];
 }
 
 /**
@@ -142,7 +159,7 @@ export class Ledger {
   private carryForward({ child, live }: Sighting): void {
     const input = child.mode === 'input';
     if (input && !this.inputKind(child)) return;
-    if (live === 'unknown') this.put(slot(child), input || this.watches(child, true) ? child : undefined);
+    if (live === 'unknown') this.put(slot(child), input || this.follows(child, true) ? child : undefined);
     else if (live !== 'absent')
       this.put(
         slot(child),
@@ -161,22 +178,29 @@ export class Ledger {
     else this.tracked.delete(key);
   }
 
-  /**
-   * `claimed`: a run of this resource has written it. `keys`: the labels and annotations that count.
-   * `sent`: the fields that earlier writes sent, and the body of this one.
-   */
-  private entry(
-    plural: string,
-    object: KubeObject,
-    how: { claimed: boolean; input: boolean; keys: string[]; sent: [fields: string[], body?: unknown] },
-  ): Child | undefined {
+  private entry(plural: string, object: KubeObject, how: Learnt): Child | undefined {
     const { watch } = this.judged;
     const identity = identityOf(object);
     if (object.metadata.uid === this.owner.uid || listsKind(watch.blacklist, object)) return undefined;
-    const isChild =
-      this.isChild(object.metadata, how.claimed) &&
-      this.watches(identity, this.isReferredTo(object.metadata));
-    if (!isChild && !how.input) return undefined;
+    const following = this.isChild(object.metadata, how.claimed)
+      ? this.follows(identity, this.isReferredTo(object.metadata))
+      : undefined;
+    if (following === 'unwatched' && !how.input)
+      return {
+        ...identity,
+        plural,
+        mode: modeOf(object.metadata),
+        unwatched: true,
+        instance: fingerprintOf(object).instance,
+        parts: {},
+      };
+    if (!following && !how.input) return undefined;
+    return this.watchedEntry(plural, object, following === 'watched', how);
+  }
+
+  private watchedEntry(plural: string, object: KubeObject, isChild: boolean, how: Learnt): Child {
+    const { watch } = this.judged;
+    const identity = identityOf(object);
     const { instance, parts, status, marks, ended, outsiders, fields } = fingerprintOf(object);
     const counted = marks
       .split(' ')
@@ -211,15 +235,16 @@ export class Ledger {
     return inReach && ownerReferences.some((one) => isOfOwnersKind(owner, one) && one.name === owner.name);
   }
 
-  private watches(
-    child: { apiVersion: string; kind: string; namespace?: string },
-    referredTo: boolean,
-  ): boolean {
+  /** Whether the record holds such a child, and if so, whether its changes cause runs. */
+  private follows(child: Identity, referredTo: boolean): 'watched' | 'unwatched' | undefined {
     const { watch } = this.judged;
     // Events expire by themselves.
     const isEvent = child.kind === 'Event' && ['', 'events.k8s.io'].includes(groupOf(child.apiVersion));
-    if (!watch.watchDependentResources || isEvent || listsKind(watch.blacklist, child)) return false;
-    return child.namespace !== undefined || referredTo || watch.watchClusterScopedResources;
+    if (isEvent || listsKind(watch.blacklist, child)) return undefined;
+    const isInScope = child.namespace !== undefined || referredTo || watch.watchClusterScopedResources;
+    if (isInScope && watch.watchDependentResources) return 'watched';
+    const { ready, prune = [] } = watch.soloist;
+    return (isInScope && ready) || listsKind(prune, child) ? 'unwatched' : undefined;
   }
 
   private inputKind({ apiVersion, plural }: Address): ApiKind | undefined {

@@ -6,7 +6,7 @@ import type { RunRecord } from '../../../shared/records/record.js';
 import { parseDuration } from '../../../shared/watches/duration.js';
 import { nextFight, nextLoop, repeatWarning } from '../children/fights.js';
 import type { RunOutcome } from '../handler.js';
-import { isGone, withFinalizer, withoutFinalizer } from '../resource/finalizer.js';
+import { isGone, withFinalizer, withoutFinalizer } from '../../../shared/resource/finalizer.js';
 import { concluded } from './next-record.js';
 import type { Running } from './start.js';
 import { setConditions } from './status.js';

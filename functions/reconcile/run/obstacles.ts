@@ -1,11 +1,11 @@
 // What keeps a resource from being run at all is told on the resource, since its owner may not see the operator's log.
 import { describe, identityOf } from '../../../shared/kube/objects.js';
 import { emptyOutcome } from '../handler.js';
-import { KubernetesEvents } from '../resource/kubernetes-events.js';
-import { conditionsOf, ResourceWriter } from '../resource/writer.js';
+import { KubernetesEvents } from '../../../shared/resource/kubernetes-events.js';
+import { conditionsOf, ResourceWriter } from '../../../shared/resource/writer.js';
 import type { Found } from '../survey.js';
 import type { Instance } from './instance.js';
-import type { RecordRefused } from './lock.js';
+import type { RecordRefused } from '../../../shared/records/lock.js';
 
 export async function tellOfRefusal(
   instance: Instance,

@@ -4,9 +4,9 @@ import { resourceParts } from '../../../shared/due/resource-view.js';
 import { hasStatus } from '../../../shared/kube/client.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
 import type { Ledger } from '../children/ledger.js';
-import type { Phase } from '../resource/conditions.js';
-import type { KubernetesEvents } from '../resource/kubernetes-events.js';
-import type { ResourceWriter } from '../resource/writer.js';
+import type { Phase } from '../../../shared/resource/conditions.js';
+import type { KubernetesEvents } from '../../../shared/resource/kubernetes-events.js';
+import type { ResourceWriter } from '../../../shared/resource/writer.js';
 import type { Survey } from '../survey.js';
 
 interface Reporting {

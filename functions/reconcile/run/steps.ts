@@ -2,7 +2,7 @@
 import type { Answer } from '../../../shared/contract/event.js';
 import { messageOf } from '../../../shared/errors.js';
 import { identityOf } from '../../../shared/kube/objects.js';
-import { isGone } from '../resource/finalizer.js';
+import { isGone } from '../../../shared/resource/finalizer.js';
 import { conclude } from './conclude.js';
 import type { Instance } from './instance.js';
 import { interrupted } from './next-record.js';

@@ -8,7 +8,7 @@ import { formatDuration } from '../../../shared/watches/duration.js';
 import type { RunOutcome } from '../handler.js';
 import { Masker } from '../logs/masker.js';
 import type { Instance } from './instance.js';
-import { fenced } from './lock.js';
+import { fenced } from '../../../shared/records/lock.js';
 import type { Running } from './start.js';
 import { callThroughProxy } from './through-proxy.js';
 

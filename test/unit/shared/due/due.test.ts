@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
 import { fingerprintOf } from '../../../../shared/due/fingerprint.js';
-import { nextConditions, type Phase } from '../../../../functions/reconcile/resource/conditions.js';
+import { nextConditions, type Phase } from '../../../../shared/resource/conditions.js';
 import { concluded, retryDelayMs, started } from '../../../../functions/reconcile/run/next-record.js';
 import { Ledger } from '../../../../functions/reconcile/children/ledger.js';
 import { describeCause } from '../../../../shared/due/cause.js';

@@ -2,7 +2,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import fc from 'fast-check';
-import { withFinalizer } from '../../../../functions/reconcile/resource/finalizer.js';
+import { withFinalizer } from '../../../../shared/resource/finalizer.js';
 import { nextFight, nextLoop } from '../../../../functions/reconcile/children/fights.js';
 import { Ledger } from '../../../../functions/reconcile/children/ledger.js';
 import { concluded, started } from '../../../../functions/reconcile/run/next-record.js';

@@ -1,7 +1,7 @@
-import { hasStatus, retryOnConflict, type Kube } from '../../../shared/kube/client.js';
-import { pathOf, type ApiKind } from '../../../shared/kube/discovery.js';
-import { isMap, type KubeObject } from '../../../shared/kube/objects.js';
-import { readWatched } from '../../../shared/kube/read.js';
+import { hasStatus, retryOnConflict, type Kube } from '../kube/client.js';
+import { pathOf, type ApiKind } from '../kube/discovery.js';
+import { isMap, type KubeObject } from '../kube/objects.js';
+import { readWatched } from '../kube/read.js';
 import { nextConditions, type Condition, type Phase } from './conditions.js';
 
 /**

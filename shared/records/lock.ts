@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
-import { ApiError } from '../../../shared/kube/client.js';
-import { hasCome, later, momentOf, type Clock, type Moment, type Timer } from '../../../shared/clock.js';
-import type { RunRecord } from '../../../shared/records/record.js';
-import { UserError } from '../../../shared/errors.js';
-import type { Transport } from '../../../shared/kube/transport.js';
-import { freeAt, isDatedAhead, type Entry, type RecordKeeper } from '../../../shared/records/store.js';
+import { ApiError } from '../kube/client.js';
+import { hasCome, later, momentOf, type Clock, type Moment, type Timer } from '../clock.js';
+import type { RunRecord } from './record.js';
+import { UserError } from '../errors.js';
+import type { Transport } from '../kube/transport.js';
+import { freeAt, isDatedAhead, type Entry, type RecordKeeper } from './store.js';
 
 const RENEW_MS = 4000;
 const RETRY_MS = 1000;

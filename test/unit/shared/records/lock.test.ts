@@ -1,10 +1,10 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { HeldLock, LockLost } from '../../../../../functions/reconcile/run/lock.js';
-import { MemoryStore } from '../../../../../shared/records/memory-store.js';
-import { freeAt } from '../../../../../shared/records/store.js';
-import { PausedClock } from '../../../../harness/paused-clock.js';
-import { OWNER, startedRecord } from '../../../values.js';
+import { HeldLock, LockLost } from '../../../../shared/records/lock.js';
+import { MemoryStore } from '../../../../shared/records/memory-store.js';
+import { freeAt } from '../../../../shared/records/store.js';
+import { PausedClock } from '../../../harness/paused-clock.js';
+import { OWNER, startedRecord } from '../../values.js';
 
 async function taken() {
   const [store, clock, record] = [new MemoryStore(), new PausedClock(), startedRecord()];

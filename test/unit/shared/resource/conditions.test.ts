@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { nextConditions, type Phase } from '../../../../../functions/reconcile/resource/conditions.js';
+import { nextConditions, type Phase } from '../../../../shared/resource/conditions.js';
 
 const stats = { ok: 1, changed: 0, skipped: 0, failures: 0 };
 const SUCCESS: Phase = { phase: 'concluded', stats };

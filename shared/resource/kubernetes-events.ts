@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
-import type { Once } from '../../../shared/once.js';
-import { hash } from '../../../shared/due/fingerprint.js';
-import { messageOf } from '../../../shared/errors.js';
-import { hasStatus, type Kube } from '../../../shared/kube/client.js';
-import { pathOf } from '../../../shared/kube/discovery.js';
-import type { KubeObject } from '../../../shared/kube/objects.js';
+import type { Once } from '../once.js';
+import { hash } from '../due/fingerprint.js';
+import { messageOf } from '../errors.js';
+import { hasStatus, type Kube } from '../kube/client.js';
+import { pathOf } from '../kube/discovery.js';
+import type { KubeObject } from '../kube/objects.js';
 
 const EVENTS = { apiVersion: 'v1', plural: 'events' };
 const MAX_MESSAGE = 1000;

@@ -1,5 +1,12 @@
-import { RUNNING_MESSAGES } from '../../../shared/due/bookkeeping.js';
-import type { RunOutcome } from '../handler.js';
+import { RUNNING_MESSAGES } from '../due/bookkeeping.js';
+
+/** How many of a run's tasks ended in each way. */
+export interface Stats {
+  ok: number;
+  changed: number;
+  skipped: number;
+  failures: number;
+}
 
 export interface Condition {
   type: string;
@@ -8,13 +15,12 @@ export interface Condition {
   message?: string;
   lastTransitionTime?: string;
   observedGeneration?: number;
-  ansibleResult?: RunOutcome['stats'] & { completion: string };
+  ansibleResult?: Stats & { completion: string };
 }
 
 export type Phase =
   /** `sameGeneration`: the last success still describes the resource. */
-  | { phase: 'running'; sameGeneration: boolean }
-  | { phase: 'concluded'; stats: RunOutcome['stats']; failure?: string };
+  { phase: 'running'; sameGeneration: boolean } | { phase: 'concluded'; stats: Stats; failure?: string };
 
 /** The limit in Kubernetes' own schema for conditions is 32,768. */
 const MAX_MESSAGE = 8000;

@@ -1,5 +1,5 @@
 // Our finalizer on a resource, as pure functions. Those that edit return nothing where there is nothing to write.
-import type { KubeObject } from '../../../shared/kube/objects.js';
+import type { KubeObject } from '../kube/objects.js';
 
 /** Kubernetes accepts no new finalizer once a deletion has begun. */
 export function withFinalizer({ metadata, ...resource }: KubeObject, name: string): KubeObject | undefined {
