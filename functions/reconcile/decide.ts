@@ -29,6 +29,7 @@ export function decide(
   if (record?.uid === resource.uid && record.events.includes(eventKey(event)))
     return { action: 'skip', outcome: 'duplicate' };
   const cause = due(record, live, now);
+  if (!cause && live.held && !resource.deleting) return { action: 'skip', outcome: 'skipped' };
   if (!cause && event.data.ifDue) return { action: 'skip', outcome: 'unchanged' };
   return { action: resource.deleting ? 'finalize' : 'reconcile', cause };
 }

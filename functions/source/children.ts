@@ -1,6 +1,7 @@
 import type { Timer } from '../../shared/clock.js';
 import { fingerprintOf, type Fingerprint } from '../../shared/due/fingerprint.js';
 import type { Operator } from '../../shared/operator/operator.js';
+import { whyNotCurrent } from '../../shared/ready/health.js';
 import type { Child } from '../../shared/records/record.js';
 import { messageOf } from '../../shared/errors.js';
 import { hasStatus } from '../../shared/kube/client.js';
@@ -14,9 +15,12 @@ const LINGER_MS = 5 * 60_000;
 const BURST_MS = 10;
 const MAX_REFUSED_PAUSE_MS = 10 * 60_000;
 
+/** `why` it is not current is kept only where a watch has `soloist.ready`. */
+type Known = Fingerprint & { why?: string };
+
 /** One kind, in one namespace or in all. */
 interface Subscription<T> {
-  /** Each object's fingerprint as JSON, which takes a third of the memory. */
+  /** Each object's `Known` as JSON, which takes a third of the memory. */
   objects: Map<string, string>;
   synced: boolean;
   /** The refusals in a row, and when that row counts as ended. */
@@ -41,11 +45,11 @@ export class Children<T> {
     private readonly listener: { changed(dependent: T): void; interrupted(): void },
   ) {}
 
-  lookup(child: Child): Fingerprint | 'absent' | 'unknown' {
+  lookup(child: Child): Known | 'absent' | 'unknown' {
     const subscription = this.subscriptions.get(this.pathFor(child));
     if (!subscription?.synced) return 'unknown';
     const known = subscription.objects.get(idOf(child.namespace, child.name));
-    return known === undefined ? 'absent' : (JSON.parse(known) as Fingerprint);
+    return known === undefined ? 'absent' : (JSON.parse(known) as Known);
   }
 
   /** Replaces the children that `dependent` needs. */
@@ -108,6 +112,7 @@ export class Children<T> {
 
   private follow(path: string, subscription: Subscription<T>, example: Child): void {
     const { objects, dependents } = subscription;
+    const tellsReady = this.operator.subjects.some(({ watch }) => watch.soloist.ready);
     const tell = (id: string): void =>
       dependents.get(id)?.forEach((dependent) => subscription.synced && this.tellSoon(dependent));
     const synced = (): void => {
@@ -121,7 +126,10 @@ export class Children<T> {
       {
         changed(object) {
           const id = idOf(object.metadata.namespace, object.metadata.name);
-          const fingerprint = JSON.stringify(fingerprintOf(object));
+          const fingerprint = JSON.stringify({
+            ...fingerprintOf(object),
+            why: tellsReady ? whyNotCurrent(object) : undefined,
+          });
           if (objects.get(id) === fingerprint) return;
           objects.set(id, fingerprint);
           tell(id);

@@ -4,6 +4,7 @@ import type { Subject } from '../../shared/operator/operator.js';
 import type { ResourceView } from '../../shared/due/resource-view.js';
 import type { Identity } from '../../shared/kube/objects.js';
 import { freeAt, LOCK_MS, type Entry } from '../../shared/records/store.js';
+import { isBehind, type Gate } from '../../shared/rollout/gate.js';
 import type { Receipt } from './delivery.js';
 import type { Queue } from './queue.js';
 import { isUnderWay, resendDelayMs, type Route } from './retry.js';
@@ -33,6 +34,10 @@ export interface Lane {
   collect(schedule: Schedule): Promise<boolean>;
   /** Another revision has run a resource after ours did. */
   rival(revision: string): void;
+  /** Whether a rollout lets the resource with this UID move to our revision. Absent without `soloist.rollout`. */
+  admits?: Gate;
+  /** The resource, its record or a child may have changed. */
+  reviewed?(schedule: Schedule): void;
   isActive(): boolean;
 }
 
@@ -54,11 +59,23 @@ export class Schedule {
     readonly resource: Identity,
   ) {}
 
+  get subject(): Subject {
+    return this.lane.subject;
+  }
+
+  /** It waits for its turn in a rollout. */
+  get isHeld(): boolean {
+    const { view, lane } = this;
+    if (!view || !lane.admits) return false;
+    return isBehind(this.entry?.record, view.uid, lane.subject.revision) && !lane.admits(view.uid);
+  }
+
   review(): void {
     this.timer?.cancel();
     if (!this.lane.isActive()) return;
     const now = this.lane.clock.now();
     this.noteRevision();
+    this.lane.reviewed?.(this);
     if (this.inFlight) return this.watchOver(this.inFlight, now);
     if (freeAt(this.entry, now) > now) return this.wait(freeAt(this.entry, now), this.sent?.underWay);
     if (this.view) this.plan(this.view, now);
@@ -114,7 +131,13 @@ export class Schedule {
   private next(resource: ResourceView, now: number): { at: number; cause: Cause } | undefined {
     const { child, subject } = this.lane;
     const record = this.entry?.record;
-    const live = { resource, child, revision: subject.revision, inputKinds: this.lane.inputKinds() };
+    const live = {
+      resource,
+      child,
+      revision: subject.revision,
+      inputKinds: this.lane.inputKinds(),
+      held: this.isHeld,
+    };
     // No run, but the function must note it: coming back would look like no change, and a deletion would hang in silence.
     if (leftSelector(record, live) || isStranded(record, live))
       return { at: now, cause: { type: 'selected' } };

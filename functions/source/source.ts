@@ -11,12 +11,16 @@ import type { Identity } from '../../shared/kube/objects.js';
 import { readWatched } from '../../shared/kube/read.js';
 import { Once } from '../../shared/once.js';
 import type { Entry } from '../../shared/records/store.js';
+import { memberOf, type Member } from '../../shared/rollout/member.js';
+import { census } from './census.js';
 import { Children } from './children.js';
 import type { Receipt } from './delivery.js';
 import { Queue } from './queue.js';
 import { ServedKind } from './kinds.js';
+import { ReadyKeeper } from './ready-keeper.js';
 import { Resources } from './resources.js';
 import { Schedule, type Lane } from './schedule.js';
+import { Steering } from './steering.js';
 
 export interface SourceOptions extends Operator {
   /** The CloudEvents `source` attribute. */
@@ -42,6 +46,7 @@ export class Source {
   /** Records that cannot be read, and so do not say whose they are. */
   private readonly unclaimed = new Map<string, Entry>();
   private readonly children: Children<Schedule>;
+  private readonly readyKeeper: ReadyKeeper;
   private readonly kinds: ServedKind[] = [];
   private readonly once = new Once();
   private recordsListed = false;
@@ -52,7 +57,17 @@ export class Source {
       changed: (schedule) => schedule.review(),
       interrupted: () => this.doubt(),
     });
-    for (const subject of options.subjects) this.lanes.set(subject, this.laneFor(subject));
+    this.readyKeeper = new ReadyKeeper(options, {
+      health: (child) => this.children.lookup(child),
+      isActive: ({ subject }) => this.sees(subject),
+      warn: (message) => this.warn(message),
+    });
+    for (const subject of options.subjects) {
+      this.lanes.set(subject, this.laneFor(subject));
+      const count = (): Record<string, number> =>
+        this.sees(subject) ? census(this.schedulesOf(subject)) : {};
+      options.metrics.countResources(subject.watch, count);
+    }
     this.ready = Promise.all([
       this.followRecords(),
       ...options.subjects.map((subject) => this.follow(subject)),
@@ -65,10 +80,12 @@ export class Source {
   stop(): void {
     this.abort.abort();
     this.children.close();
+    this.readyKeeper.stop();
     for (const schedule of this.schedules.values()) schedule.stop();
   }
 
   private laneFor(subject: Subject): Lane {
+    const steering = this.steeringFor(subject);
     return {
       subject,
       clock: this.options.clock,
@@ -90,12 +107,38 @@ export class Source {
       rival: (revision) => this.warnOfRival(subject, revision),
       send: (resource, reason, signal) => this.send(subject, resource, reason, signal),
       collect: (schedule) => this.collect(subject, schedule).catch(() => false),
-      isActive: () =>
-        this.recordsListed &&
-        this.listed.has(subject) &&
-        !this.abort.signal.aborted &&
-        (this.options.leads?.() ?? true),
+      admits: steering && ((uid) => steering.admits(uid)),
+      reviewed: (schedule) => this.readyKeeper.consider(schedule),
+      isActive: () => this.sees(subject) && (steering?.hasBegun ?? true),
     };
+  }
+
+  /** The watch's resources and their records are listed, and this source is the one to act on them. */
+  private sees(subject: Subject): boolean {
+    const isListed = this.recordsListed && this.listed.has(subject);
+    return isListed && !this.abort.signal.aborted && (this.options.leads?.() ?? true);
+  }
+
+  private schedulesOf(subject: Subject): Schedule[] {
+    return [...this.schedules.values()].filter((schedule) => schedule.subject === subject);
+  }
+
+  private steeringFor(subject: Subject): Steering | undefined {
+    const { rollouts: store } = this.options;
+    const { rollout: settings } = subject.watch.soloist;
+    if (!store || !settings) return undefined;
+    const members = (): Member[] =>
+      this.schedulesOf(subject).flatMap(({ resource, view, entry }) =>
+        view ? [memberOf(resource, view, entry?.record)] : [],
+      );
+    const links = {
+      store,
+      settings,
+      fleet: () => (this.sees(subject) ? members() : undefined),
+      gateChanged: () => this.reviewAll(),
+      warn: (message: string) => this.warn(message),
+    };
+    return new Steering(this.options, subject, links, this.abort.signal);
   }
 
   private followInputKinds({ watch }: Subject): Lane['inputKinds'] {
@@ -177,7 +220,8 @@ export class Source {
     }
     // History is for `soloist runs`; here it would only take memory.
     schedule.entry = entry && { ...entry, record: record && { ...record, runs: [], events: [] } };
-    this.children.need(schedule, record?.children ?? []);
+    const { ready } = schedule.subject.watch.soloist;
+    this.children.need(schedule, record?.children.filter(({ unwatched }) => ready ?? !unwatched) ?? []);
     schedule.review();
   }
 

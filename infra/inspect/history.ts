@@ -6,7 +6,16 @@ import { identityOf, type Identity, type KubeObject } from '../../shared/kube/ob
 import { freeAt, type Entry } from '../../shared/records/store.js';
 
 /** In the order in which they are listed. */
-const STATES = ['failing', 'looping', 'unfinished', 'running', 'paused', 'no record', 'ok'] as const;
+const STATES = [
+  'failing',
+  'looping',
+  'unfinished',
+  'running',
+  'unready',
+  'paused',
+  'no record',
+  'ok',
+] as const;
 /** Longer than the longest pause between the rounds of a contest. */
 const LOOP_MS = 6 * 60_000;
 
@@ -62,7 +71,11 @@ function stateOf(
   const loop = paused ? undefined : loopOf(record, now);
   if (loop) return { state: 'looping', detail: loop };
   if (running || record.unfinished) return { state: running ? 'running' : 'unfinished' };
-  return { state: paused ? 'paused' : 'ok' };
+  return paused ? { state: 'paused' } : restingState(record);
+}
+
+function restingState({ ready }: RunRecord): Pick<History, 'state' | 'detail'> {
+  return ready && ready.status !== 'True' ? { state: 'unready', detail: ready.message } : { state: 'ok' };
 }
 
 function loopOf({ contest, loop, concludedAt = 0, runs }: RunRecord, now: number): string | undefined {

@@ -14,6 +14,7 @@ import { Metrics } from '../../shared/metrics/metrics.js';
 import { LeaseStore } from '../../shared/records/lease-store.js';
 import { MemoryStore } from '../../shared/records/memory-store.js';
 import type { RecordStore } from '../../shared/records/store.js';
+import { RolloutStore } from '../../shared/rollout/store.js';
 import type { Watch } from '../../shared/watches/watch.js';
 import { configure, settingFor, type Configuration } from './configuration.js';
 import { createLogger } from './logger.js';
@@ -55,6 +56,11 @@ export async function openStore(setting: Setting): Promise<RecordStore> {
   if (missing.flat().length > 0) throw new UserError(missing.flat().join('\n'));
   if (!problem) return new LeaseStore(connection.kube, leaseNamespace, operatorName);
   if (role !== 'run') throw new UserError(`Run records and locks are Leases. ${problem}`);
+  const rolling = setting.watches.find(({ soloist }) => soloist.rollout);
+  if (rolling)
+    throw new UserError(
+      `soloist.rollout of ${rolling.kind} must outlast a restart, so the run records must be Leases. ${problem}`,
+    );
   log.warn(
     `Run records are kept in memory: a restart runs every resource, only one replica is safe, and \`soloist runs\` shows nothing. ${problem}`,
   );
@@ -69,7 +75,11 @@ export function operatorOf(
 ): Operator {
   const { connection, namespaces, log, clock } = setting;
   const subjects = setting.watches.map((watch) => subjectOf(setting, watch, ansible, concurrencyOf(watch)));
-  return { subjects, namespaces, connection, store, log, clock, metrics: new Metrics(version()) };
+  const rollouts =
+    store instanceof LeaseStore
+      ? new RolloutStore(connection.kube, setting.leaseNamespace, setting.operatorName)
+      : undefined;
+  return { subjects, namespaces, connection, store, rollouts, log, clock, metrics: new Metrics(version()) };
 }
 
 export function runLogsDir({ flags }: Setting, workDir: string): string {

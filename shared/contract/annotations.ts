@@ -5,6 +5,8 @@ export const OWNERSHIP = 'soloist.dev/ownership';
 export const WRITE = 'soloist.dev/write';
 export const PAUSED = 'soloist.dev/paused';
 export const RUN_NOW = 'soloist.dev/run-now';
+/** A label. A resource that has it as "true" gets a new revision early. */
+export const CANARY = 'soloist.dev/canary';
 
 /** Holds the record of a resource's finalizer while its namespace is being deleted, and can take no new Lease. */
 export const LAST_RECORD = 'soloist.dev/last-record';

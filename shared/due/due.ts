@@ -34,6 +34,8 @@ export interface Live {
   revision?: string;
   /** What `servedAs` says of the kinds of `wakeOnRead`, once that is known. */
   inputKinds?: string;
+  /** The record has another revision, and the rollout of ours has not reached the resource. */
+  held?: boolean;
 }
 
 /** From this many rounds on, two writers are taken to be undoing each other. */
@@ -59,16 +61,21 @@ export function nextRun(
   if (!isRunnable(resource)) return undefined;
   if (record?.uid !== resource.uid)
     return { at: now, cause: { type: resource.deleting ? 'deletion' : 'new' } };
-  const causes = [
-    ...resourceCauses(record, resource),
-    ...childCauses(record, live),
-    ...operatorCauses(record, live),
-  ];
+  const isHeld = live.held && !resource.deleting;
+  const own = resourceCauses(record, resource);
+  const causes = isHeld
+    ? own.filter((cause) => isAsked(cause, record))
+    : [...own, ...childCauses(record, live), ...operatorCauses(record, live)];
   const candidates = [
     ...causes.map((cause) => ({ at: notBefore(record, cause), cause })),
-    ...timers(record, resource),
+    ...(isHeld ? [] : timers(record, resource)),
   ];
   return candidates.find(({ at }) => at <= now) ?? candidates.sort((a, b) => a.at - b.at)[0];
+}
+
+/** Whether the resource itself asks for the run. Only such a run goes ahead of its turn in a rollout. */
+export function isAsked({ type }: Cause, record: RunRecord | undefined): boolean {
+  return type === 'unfinished' ? !record?.routine : ['new', 'changed', 'deletion', 'run-now'].includes(type);
 }
 
 export function isRunnable({ selected, deleting, finalizer, paused }: ResourceView): boolean {

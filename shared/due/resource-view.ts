@@ -3,7 +3,7 @@ import { isMap, type KubeObject } from '../kube/objects.js';
 import { parseDuration } from '../watches/duration.js';
 import { matches } from '../watches/selector.js';
 import type { Watch } from '../watches/watch.js';
-import { annotationMistake, LAST_RECORD, PAUSED, PERIOD, RUN_NOW } from '../contract/annotations.js';
+import { annotationMistake, CANARY, LAST_RECORD, PAUSED, PERIOD, RUN_NOW } from '../contract/annotations.js';
 import { contentParts, differingParts, hash, partOf, type Parts } from './fingerprint.js';
 
 /** A watch, with what the flags and the cluster add to it. */
@@ -31,6 +31,9 @@ export interface ResourceView {
   paused: boolean;
   selected: boolean;
   periodMs: number;
+  /** With `soloist.ready`: the status of its `Ready` condition. */
+  ready?: string;
+  canary?: boolean;
 }
 
 export function viewOf(resource: KubeObject, judged: Judged): ResourceView {
@@ -48,7 +51,14 @@ export function viewOf(resource: KubeObject, judged: Judged): ResourceView {
     paused: paused === 'true',
     selected: matches(watch.selector, labels),
     periodMs: parseDuration(period) ?? judged.periodMs,
+    ...(watch.soloist.ready && { ready: readyIn(resource) }),
+    ...(labels?.[CANARY] === 'true' && { canary: true }),
   };
+}
+
+function readyIn({ status }: KubeObject): string | undefined {
+  const said = conditionsIn(status).find(({ type }) => type === 'Ready')?.status;
+  return typeof said === 'string' ? said : undefined;
 }
 
 export function keptOn({ metadata, status }: KubeObject, { watch }: Judged): string[] {
@@ -100,12 +110,13 @@ function sideFields(
   const labels = counted(metadata.labels);
   return {
     labels: labels.length > 0 ? Object.fromEntries(labels) : undefined,
-    status: othersStatus(whole ? status : restingStatus(status)),
+    status: othersStatus(whole ? status : restingStatus(status), watch),
     annotations,
   };
 }
 
-function othersStatus(status: unknown): unknown {
+function othersStatus(status: unknown, watch: Watch): unknown {
+  const ours = watch.soloist.ready ? [...CONDITION_TYPES, 'Ready'] : CONDITION_TYPES;
   const { conditions: _, ...rest } = isMap(status) ? status : {};
-  return [rest, conditionsIn(status).filter(({ type }) => !CONDITION_TYPES.includes(type as string))];
+  return [rest, conditionsIn(status).filter(({ type }) => !ours.includes(type as string))];
 }

@@ -66,6 +66,20 @@ export class Metrics {
     'kind',
     'why',
   ]);
+  private readonly resources = this.gauge('soloist_resources', 'Resources, by state.', [
+    'group',
+    'kind',
+    'state',
+  ]);
+  private readonly censuses = new Map<GroupVersionKind, () => Record<string, number>>();
+  private readonly step = this.gauge('soloist_rollout_step', "The rollout's step; 0 without one.", [
+    'group',
+    'kind',
+  ]);
+  private readonly halted = this.gauge('soloist_rollout_halted', '1 while the rollout is halted.', [
+    'group',
+    'kind',
+  ]);
 
   // prom-client's default metrics are not used, because their event-loop sampler keeps an idle process awake.
   private readonly memory = this.gauge(
@@ -93,6 +107,10 @@ export class Metrics {
     this.cpu.reset();
     this.cpu.inc((user + system) / 1e6);
     this.memory.set(process.memoryUsage.rss());
+    this.resources.reset();
+    for (const [watch, count] of this.censuses)
+      for (const [state, value] of Object.entries(count()))
+        this.resources.set({ ...labelsOf(watch), state }, value);
     return this.registry.metrics();
   }
 
@@ -125,6 +143,20 @@ export class Metrics {
 
   queueWait(watch: GroupVersionKind, seconds: number): void {
     this.waits.observe(labelsOf(watch), seconds);
+  }
+
+  /** `count` is asked at each scrape, and gives a number for each state. */
+  countResources(watch: GroupVersionKind, count: () => Record<string, number>): void {
+    this.censuses.set(watch, count);
+  }
+
+  /** Without a state the series are removed, so that a replica that no longer leads keeps no alert firing. */
+  rollout(watch: GroupVersionKind, state: { step: number; halted?: boolean } | undefined): void {
+    const labels = labelsOf(watch);
+    if (state) {
+      this.step.set(labels, state.step);
+      this.halted.set(labels, state.halted ? 1 : 0);
+    } else for (const gauge of [this.step, this.halted]) gauge.remove(labels);
   }
 
   answered(status: number, outcome = ''): void {

@@ -3,6 +3,7 @@ import type { Clock } from '../clock.js';
 import type { Connection } from '../kube/connect.js';
 import type { Metrics } from '../metrics/metrics.js';
 import type { RecordStore } from '../records/store.js';
+import type { RolloutStore } from '../rollout/store.js';
 import type { Watch } from '../watches/watch.js';
 
 /** A watch, with what the flags and the environment add to it. */
@@ -23,6 +24,8 @@ export interface Operator {
   namespaces: string[];
   connection: Connection;
   store: RecordStore;
+  /** Absent when the records are in memory. */
+  rollouts?: RolloutStore;
   metrics: Metrics;
   log: Logger;
   clock: Clock;

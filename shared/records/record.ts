@@ -49,6 +49,17 @@ const runSchema = z.object({
   failedTask: z.string().optional(),
 });
 
+const readySchema = z.object({
+  status: z.enum(['True', 'False', 'Unknown']),
+  reason: z.string(),
+  /** Kinds, names and counts. */
+  message: z.string(),
+  /** When it became True, or stopped being so. A run for a new spec or revision sets it too. */
+  since: time,
+});
+
+const concludedSchema = z.object({ revision: z.string(), failed: z.boolean() });
+
 /** Times are milliseconds since 1970. docs/runs.md describes the format; only an optional field may be added without a new version. */
 const recordSchema = z.object({
   version: z.literal(RECORD_VERSION),
@@ -68,6 +79,12 @@ const recordSchema = z.object({
   inputKinds: z.string().optional(),
   revision: z.string(),
   unfinished: z.boolean(),
+  /** While a run is unfinished: how the one before it ended. */
+  before: concludedSchema.optional(),
+  /** The unfinished run is for nothing that the resource itself asked, so in a rollout it can wait. */
+  routine: z.boolean().optional(),
+  /** With `soloist.ready`: the `Ready` condition as it was last judged. */
+  ready: readySchema.optional(),
   /** Shutdowns that have cut the unfinished run short. */
   interruptions: z.number().optional(),
   failures: z.number(),
@@ -94,6 +111,13 @@ const recordSchema = z.object({
 export type Child = z.infer<typeof childSchema>;
 export type Run = z.infer<typeof runSchema>;
 export type RunRecord = z.infer<typeof recordSchema>;
+export type Ready = z.infer<typeof readySchema>;
+export type Concluded = z.infer<typeof concludedSchema>;
+
+/** How the last run that reached an outcome ended. */
+export function lastConcluded({ unfinished, before, revision, failures }: RunRecord): Concluded | undefined {
+  return unfinished ? before : { revision, failed: failures > 0 };
+}
 
 /** Nothing, for a record that cannot be read: the next run rewrites it. */
 export function parseRecord(text: string | undefined): RunRecord | undefined {

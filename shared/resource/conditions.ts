@@ -1,4 +1,5 @@
 import { RUNNING_MESSAGES } from '../due/bookkeeping.js';
+import type { Verdict } from '../ready/ready.js';
 
 /** How many of a run's tasks ended in each way. */
 export interface Stats {
@@ -20,12 +21,20 @@ export interface Condition {
 
 export type Phase =
   /** `sameGeneration`: the last success still describes the resource. */
-  { phase: 'running'; sameGeneration: boolean } | { phase: 'concluded'; stats: Stats; failure?: string };
+  (
+    | { phase: 'running'; sameGeneration: boolean }
+    | { phase: 'concluded'; stats: Stats; failure?: string }
+    /** Between runs. */
+    | { phase: 'resting' }
+  ) & {
+    /** `off` removes the `Ready` that Soloist wrote while the setting was on. */
+    ready?: Verdict | 'off';
+  };
 
 /** The limit in Kubernetes' own schema for conditions is 32,768. */
 const MAX_MESSAGE = 8000;
 
-/** The list with our three conditions brought up to date, and everyone else's as they were. */
+/** The list with our conditions brought up to date, and everyone else's as they were. */
 export function nextConditions(
   conditions: Condition[],
   phase: Phase,
@@ -33,8 +42,14 @@ export function nextConditions(
   now: Date,
 ): Condition[] {
   const time = now.toISOString().replace(/\.\d+Z$/, 'Z');
-  const result = [...conditions];
-  for (const wanted of phase.phase === 'running' ? running(conditions, phase) : concluded(phase, now)) {
+  const { ready } = phase;
+  const result = conditions.filter((condition) => ready !== 'off' || condition?.type !== 'Ready');
+  const ours = [
+    ...(phase.phase === 'running' ? running(conditions, phase) : []),
+    ...(phase.phase === 'concluded' ? concluded(phase, now) : []),
+    ...(typeof ready === 'object' ? [{ type: 'Ready', ...ready }] : []),
+  ];
+  for (const wanted of ours) {
     const index = result.findIndex((condition) => condition?.type === wanted.type);
     const old = result[index];
     const lastTransitionTime = (old?.status === wanted.status && old.lastTransitionTime) || time;

@@ -42,6 +42,9 @@ export class ResourceWriter {
         ...resource,
         status: {
           ...status,
+          // kstatus looks for the generation here, and not in the condition.
+          ...(phase.ready &&
+            isSubresource && { observedGeneration: phase.ready === 'off' ? undefined : generation }),
           conditions: nextConditions(
             conditionsOf(resource),
             phase,

@@ -14,6 +14,7 @@ import { connect } from '../../shared/kube/connect.js';
 import { Metrics } from '../../shared/metrics/metrics.js';
 import { Once } from '../../shared/once.js';
 import { LeaseStore } from '../../shared/records/lease-store.js';
+import { RolloutStore } from '../../shared/rollout/store.js';
 import { loadWatches } from '../../shared/watches/load.js';
 import { Api, type Manifest } from './api.js';
 import { eventually } from './eventually.js';
@@ -49,6 +50,7 @@ export function inProcess<C extends Clock = PausedClock>(
     namespaces,
     connection,
     store: new LeaseStore(connection.kube, leaseNamespace, operator.name),
+    rollouts: new RolloutStore(connection.kube, leaseNamespace, operator.name),
     metrics: new Metrics('0'),
     log: pino({}, { write: (line) => logs.push(JSON.parse(line)) }),
     clock,

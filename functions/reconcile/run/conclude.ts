@@ -2,6 +2,7 @@
 import { ApiError } from '../../../shared/kube/client.js';
 import { keptOn } from '../../../shared/due/resource-view.js';
 import type { Clock } from '../../../shared/clock.js';
+import type { Verdict } from '../../../shared/ready/ready.js';
 import type { RunRecord } from '../../../shared/records/record.js';
 import { parseDuration } from '../../../shared/watches/duration.js';
 import { nextFight, nextLoop, repeatWarning } from '../children/fights.js';
@@ -9,14 +10,14 @@ import type { RunOutcome } from '../handler.js';
 import { isGone, withFinalizer, withoutFinalizer } from '../../../shared/resource/finalizer.js';
 import { concluded } from './next-record.js';
 import type { Running } from './start.js';
-import { setConditions } from './status.js';
+import { judgeReady, setConditions } from './status.js';
 import { ownerOf } from './through-proxy.js';
 
 /** The one exit of every run that reached an outcome. Returns the outcome, which a refused write turns into a failure. */
 export async function conclude(run: Running, reached: RunOutcome, clock: Clock): Promise<RunOutcome> {
   const { survey, lock, writer, ledger, cause, changed, startedAt } = run;
   const requeueMs = parseDuration(reached.requeueAfter ?? '');
-  const { outcome, isRefused } = await closingWrites(run, reached, Boolean(requeueMs));
+  const { outcome, isRefused, ready } = await closingWrites(run, reached, Boolean(requeueMs));
   if (!writer.latest || isGone(writer.latest)) return lock.removeRecord().then(() => outcome);
 
   const children = ledger.children(!outcome.failure);
@@ -33,6 +34,7 @@ export async function conclude(run: Running, reached: RunOutcome, clock: Clock):
     kept: keptOn(writer.latest, survey.judged),
     contest: nextFight(lock.record, round),
     loop: nextLoop(lock.record, round),
+    ready,
     jitter: Math.random(),
   });
   await lock.release(record);
@@ -52,7 +54,7 @@ async function closingWrites(
   run: Running,
   reached: RunOutcome,
   isPending: boolean,
-): Promise<{ outcome: RunOutcome; isRefused: boolean }> {
+): Promise<{ outcome: RunOutcome; isRefused: boolean; ready?: Verdict }> {
   const { survey, writer } = run;
   const { finalizer } = survey.subject.watch;
   let outcome = reached;
@@ -71,11 +73,17 @@ async function closingWrites(
     await attempt('The finalizer cannot be added', () =>
       writer.update((latest) => withFinalizer(latest, finalizer.name)),
     );
+  const ready = await judgeReady(run, outcome.failure !== undefined);
   if (!isGone(writer.latest))
     await attempt('The conditions cannot be written', () =>
-      setConditions(run, { phase: 'concluded', stats: outcome.stats, failure: outcome.failure?.message }),
+      setConditions(run, {
+        phase: 'concluded',
+        stats: outcome.stats,
+        failure: outcome.failure?.message,
+        ready,
+      }),
     );
-  return { outcome, isRefused: outcome.failure !== reached.failure };
+  return { outcome, isRefused: outcome.failure !== reached.failure, ready };
 }
 
 /** Retries that fail at the same task are one Event. */

@@ -1,6 +1,13 @@
 // How a run changes the record, as pure functions.
-import { RECORD_VERSION, type Child, type Run, type RunRecord } from '../../../shared/records/record.js';
-import type { ResourceView } from '../../../shared/due/resource-view.js';
+import { dated, RECONCILING, type Verdict } from '../../../shared/ready/ready.js';
+import {
+  lastConcluded,
+  RECORD_VERSION,
+  type Child,
+  type Run,
+  type RunRecord,
+} from '../../../shared/records/record.js';
+import { changedFields, type ResourceView } from '../../../shared/due/resource-view.js';
 import type { Parts } from '../../../shared/due/fingerprint.js';
 import type { Identity } from '../../../shared/kube/objects.js';
 
@@ -19,6 +26,10 @@ export interface Start {
   run: Run;
   /** The resource itself changed, so earlier failures say nothing about this run. */
   isChange: boolean;
+  /** The resource did not ask for this run. */
+  isRoutine?: boolean;
+  /** `soloist.ready` is on. */
+  tellsReady?: boolean;
 }
 
 export interface End {
@@ -32,17 +43,16 @@ export interface End {
   kept?: string[];
   contest?: RunRecord['contest'];
   loop?: RunRecord['loop'];
+  ready?: Verdict;
   /** From 0 to 1. */
   jitter: number;
 }
 
 /** Of a record that belonged to a namesake, only the children carry over: some may outlive it. */
-export function started(
-  previous: RunRecord | undefined,
-  { resource, view, revision, inputKinds, run, isChange }: Start,
-): RunRecord {
-  const own: Partial<RunRecord> = previous?.uid === view.uid ? previous : {};
-  const { interruptions, failures = 0, concludedAt, contest, loop, events = [], runs = [] } = own;
+export function started(previous: RunRecord | undefined, start: Start): RunRecord {
+  const { resource, view, revision, inputKinds, run, isChange } = start;
+  const own = previous?.uid === view.uid ? previous : undefined;
+  const { interruptions, failures = 0, concludedAt, contest, loop, events = [], runs = [] } = own ?? {};
   return {
     version: RECORD_VERSION,
     resource,
@@ -53,6 +63,7 @@ export function started(
     inputKinds,
     revision,
     unfinished: true,
+    ...forRollout(own, start),
     interruptions,
     failures: isChange ? 0 : failures,
     concludedAt,
@@ -61,6 +72,20 @@ export function started(
     events,
     runs: [...runs, run].slice(-RUNS_KEPT),
     children: previous?.children ?? [],
+  };
+}
+
+function forRollout(
+  own: RunRecord | undefined,
+  start: Start,
+): Pick<RunRecord, 'before' | 'routine' | 'ready'> {
+  const { view, revision, run, isRoutine, tellsReady } = start;
+  const isSame = own?.revision === revision && !view.deleting && changedFields(own.parts, view).length === 0;
+  const ready = (isSame && own.ready) || { ...RECONCILING, since: run.startedAt };
+  return {
+    before: own && lastConcluded(own),
+    routine: isRoutine || undefined,
+    ready: tellsReady ? ready : undefined,
   };
 }
 
@@ -73,6 +98,9 @@ export function concluded(record: RunRecord, end: End): RunRecord {
     }),
     parts: end.parts,
     unfinished: false,
+    before: undefined,
+    routine: undefined,
+    ready: end.ready && dated(end.ready, record.ready, end.now),
     interruptions: undefined,
     failures,
     concludedAt: end.now,

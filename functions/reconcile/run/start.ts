@@ -7,7 +7,9 @@ import type { RecordKeeper } from '../../../shared/records/store.js';
 import { annotationMistake } from '../../../shared/contract/annotations.js';
 import type { ReconcileEvent } from '../../../shared/contract/event.js';
 import { describeCause } from '../../../shared/due/cause.js';
-import type { Cause } from '../../../shared/due/due.js';
+import { isAsked, type Cause } from '../../../shared/due/due.js';
+import { RECONCILING } from '../../../shared/ready/ready.js';
+import type { Phase } from '../../../shared/resource/conditions.js';
 import { changedFields } from '../../../shared/due/resource-view.js';
 import { ApiError, Kube } from '../../../shared/kube/client.js';
 import { identityOf, type KubeObject } from '../../../shared/kube/objects.js';
@@ -71,6 +73,8 @@ export async function takeLock(instance: Instance, order: Order): Promise<Runnin
     inputKinds: subject.watch.soloist.wakeOnRead.length > 0 ? live.inputKinds : undefined,
     run: { id, startedAt, cause: causeText },
     isChange: ['new', 'changed', 'deletion', 'run-now', 'revision'].includes(cause?.type ?? ''),
+    isRoutine: !cause || !isAsked(cause, entry?.record),
+    tellsReady: subject.watch.soloist.ready,
   });
   // The entry was read before the resource and its children, so this swap also proves that no run came in between.
   const lock = await HeldLock.take({ store, clock }, entry, record, `${hostname()}/${id}`);
@@ -111,7 +115,11 @@ export async function prepare(running: Running): Promise<RunOutcome | undefined>
   try {
     if (finalizer && !finalizing) await writer.update((latest) => withFinalizer(latest, finalizer.name));
     what = 'The conditions cannot be written';
-    await setConditions(running, { phase: 'running', sameGeneration: isSameGeneration(survey) });
+    await setConditions(running, {
+      phase: 'running',
+      sameGeneration: isSameGeneration(survey),
+      ready: openingReady(running),
+    });
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     running.isRefused = true;
@@ -123,6 +131,13 @@ export async function prepare(running: Running): Promise<RunOutcome | undefined>
   await followVersion(writer.kube, ownerOf(survey), survey.children, running.events);
   const mistake = finalizing ? undefined : annotationMistake(resource);
   return mistake === undefined ? undefined : failedOutcome(mistake);
+}
+
+/** Other runs leave `Ready` as it is until they end. */
+function openingReady({ survey, lock }: Running): Phase['ready'] {
+  const { ready } = lock.record;
+  if (!ready) return survey.entry?.record?.ready && 'off';
+  return ready.reason === RECONCILING.reason ? RECONCILING : undefined;
 }
 
 /** Whether the last success still describes the resource. */

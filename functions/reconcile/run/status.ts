@@ -3,6 +3,8 @@ import { differingParts } from '../../../shared/due/fingerprint.js';
 import { resourceParts } from '../../../shared/due/resource-view.js';
 import { hasStatus } from '../../../shared/kube/client.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
+import { liveReadiness } from '../../../shared/ready/live.js';
+import type { Verdict } from '../../../shared/ready/ready.js';
 import type { Ledger } from '../children/ledger.js';
 import type { Phase } from '../../../shared/resource/conditions.js';
 import type { KubernetesEvents } from '../../../shared/resource/kubernetes-events.js';
@@ -16,6 +18,23 @@ interface Reporting {
   events: KubernetesEvents;
 }
 
+/** Nothing, unless `soloist.ready` is on. */
+export async function judgeReady(run: Reporting, failed: boolean): Promise<Verdict | undefined> {
+  const { survey, writer, ledger } = run;
+  if (!survey.subject.watch.soloist.ready || !writer.latest) return undefined;
+  return liveReadiness(writer.kube, {
+    deleting: writer.latest.metadata.deletionTimestamp !== undefined,
+    outdated: isOutdated(run, writer.latest),
+    failed,
+    children: ledger.children(true),
+  });
+}
+
+/** Someone else has changed the resource since the run began. */
+function isOutdated({ survey, ledger }: Pick<Reporting, 'survey' | 'ledger'>, latest: KubeObject): boolean {
+  return differingParts(ledger.parts, resourceParts(latest, survey.judged)).length > 0;
+}
+
 /** A status that the cluster refuses is no reason to fail a run, or to repeat it. */
 export async function setConditions(
   { survey, writer, ledger, events }: Reporting,
@@ -23,10 +42,8 @@ export async function setConditions(
 ): Promise<void> {
   if (!survey.subject.watch.manageStatus) return;
   // The playbook's own writes may have raised the generation. If anyone else's did, the next run speaks of that one.
-  const generationOf = (latest: KubeObject): number | undefined => {
-    const unchanged = differingParts(ledger.parts, resourceParts(latest, survey.judged)).length === 0;
-    return (unchanged ? latest : survey.resource).metadata.generation;
-  };
+  const generationOf = (latest: KubeObject): number | undefined =>
+    (isOutdated({ survey, ledger }, latest) ? survey.resource : latest).metadata.generation;
   try {
     await writer.setConditions(phase, generationOf);
   } catch (error) {

@@ -22,6 +22,7 @@ const COLOURS = new Map<string, Colour>([
   ['looping', 'yellow'],
   ['interrupted', 'yellow'],
   ['unfinished', 'yellow'],
+  ['unready', 'yellow'],
   ['succeeded', 'green'],
   ['ok', 'green'],
 ]);
