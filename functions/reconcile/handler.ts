@@ -32,12 +32,16 @@ export interface Reporter {
   output(chunk: Buffer): void;
 }
 
+export const GAPS = ['ignored-failure', 'no-hosts', 'ended-early'] as const;
+
 export interface RunOutcome {
   /** Absent when the run succeeded. The message names the task and its file, where there is one. */
   failure?: { message: string; task?: string };
   stats: Stats;
   /** A duration after which the handler asks to be called again. */
   requeueAfter?: string;
+  /** Why the run may have left out some of its work, even if it succeeded. A rescued failure counts as ignored. */
+  gap?: (typeof GAPS)[number];
   /** How many tasks took each path. */
   paths: { fast: number; stock: number };
   /** Milliseconds spent in each phase. */

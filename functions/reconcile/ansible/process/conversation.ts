@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { z } from 'zod';
-import type { RunOutcome } from '../../handler.js';
+import { GAPS, type RunOutcome } from '../../handler.js';
 import { messageOf } from '../../../../shared/errors.js';
 import type { Forked } from './fork-server.js';
 import type { Invocation, TaskEvent } from './invocation.js';
@@ -17,6 +17,7 @@ const endSchema = z.object({
     .object({ ok: z.number(), changed: z.number(), skipped: z.number(), failures: z.number() })
     .optional(),
   requeueAfter: z.string().optional(),
+  gap: z.enum(GAPS).optional(),
   paths: z.object({ fast: z.number(), stock: z.number() }).optional(),
   phases: z.record(z.string(), z.number()).optional(),
 });
@@ -132,6 +133,7 @@ export function resultOf(heard: Transcript, masking: Masking, signal: AbortSigna
       },
     }),
     ...(requeueAfter !== undefined && { requeueAfter: shown(requeueAfter, masking) }),
+    ...(heard.end?.gap && { gap: heard.end.gap }),
     stats: failure ? { ...stats, failures: Math.max(1, stats.failures) } : stats,
     paths,
     phases,

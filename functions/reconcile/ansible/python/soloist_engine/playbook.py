@@ -85,6 +85,7 @@ class Ansible:
             "failure": report.failure(error) if code else None,
             "stats": report.stats(),
             "requeueAfter": report.requeue_after,
+            "gap": report.coverage.gap(),
             "paths": {"fast": self._count_fast(), "stock": report.tasks_run - self._count_fast()},
             "phases": {**phases, "load": (first_task - began) * 1000, "tasks": (ended - first_task) * 1000},
         }

@@ -8,6 +8,7 @@ from typing import Any
 from ansible.plugins.callback import CallbackBase
 
 from .channel import Channel
+from .coverage import Coverage
 from .patches.table import Patch
 
 # In bytes of JSON. All the failures of a run together must fit in a line that process/lines.ts takes.
@@ -37,6 +38,7 @@ class Report(CallbackBase):  # type: ignore[misc]
         self.requeue_after: str | None = None
         self.first_task_at: float | None = None
         self.tasks_run = 0
+        self.coverage = Coverage()
 
     def attach(self) -> None:
         if hasattr(self, "_init_callback_methods"):
@@ -81,7 +83,14 @@ class Report(CallbackBase):  # type: ignore[misc]
     def v2_playbook_on_play_start(self, play: Any) -> None:
         self._play = play
 
+    def v2_playbook_on_task_start(self, task: Any, is_conditional: bool) -> None:
+        self.coverage.announced(task)
+
+    def v2_playbook_on_handler_task_start(self, task: Any) -> None:
+        self.coverage.announced(task)
+
     def v2_playbook_on_no_hosts_matched(self) -> None:
+        self.coverage.matched_no_host()
         hosts = self._play.hosts
         pattern = hosts if isinstance(hosts, str) else ",".join(map(str, hosts))
         self.warn(
@@ -103,6 +112,7 @@ class Report(CallbackBase):  # type: ignore[misc]
 
     def v2_runner_on_ok(self, result: Any) -> None:
         action = result._task.action.rpartition(".")[2]
+        self.coverage.passed(action, _items(result._result))
         if action == "requeue_after":
             periods = [str(item["period"]) for item in _items(result._result) if item.get("period")]
             self.requeue_after = _whole(periods[-1], _LONGEST_NAME) if periods else self.requeue_after
@@ -110,13 +120,16 @@ class Report(CallbackBase):  # type: ignore[misc]
         self._send("changed" if result.is_changed() else "ok", result._task, printed)
 
     def v2_runner_on_skipped(self, result: Any) -> None:
+        self.coverage.skipped(result._task)
         self._send("skipped", result._task)
 
     def v2_runner_on_failed(self, result: Any, ignore_errors: bool = False) -> None:
+        self.coverage.failed(result._task, ignore_errors)
         before, self._rescued = self._rescued, sum(self._stats.rescued.values())
         self._fail("ignored" if ignore_errors or self._rescued > before else "failed", result)
 
     def v2_runner_on_unreachable(self, result: Any) -> None:
+        self.coverage.failed(result._task, False)
         self._fail("ignored" if result._task.ignore_unreachable else "unreachable", result, unreachable=True)
 
     def _fail(self, status: str, result: Any, unreachable: bool = False) -> None:
