@@ -25,6 +25,8 @@ const childSchema = z.object({
   mode: z.enum(['once', 'shared', 'input']).optional(),
   /** It is recorded only for `ready` or `prune`, and no change to it causes a run. */
   unwatched: z.boolean().optional(),
+  /** Only where the kind is in `prune`: a run has written it. A hash that ties this to the child's and the resource's UID. */
+  written: z.string().optional(),
   /** Absent for an input that was not found. */
   instance: z.string().optional(),
   parts,

@@ -48,6 +48,13 @@ export function readWatch(field: Field, options: LoadOptions): Watch {
     selector: readSelector(keys.selector),
     soloist: readSettings(keys.soloist, manageStatus),
   };
+  const hidden = watch.soloist.prune?.find((one) =>
+    watch.blacklist.some(({ group, kind }) => group === one.group && kind === one.kind),
+  );
+  if (hidden)
+    keys.blacklist.mistake(
+      `lists ${hidden.kind}, as soloist.prune does; a blacklisted kind is never recorded, so it cannot be pruned; remove one`,
+    );
   return keys.finalizer.given
     ? { ...watch, finalizer: readFinalizer(keys.finalizer, target, options) }
     : watch;

@@ -32,6 +32,7 @@ export async function proxied(
       passed: (body) => masker.learn(body),
       wrote: (write) => writes.push(write),
       shown: nothing,
+      glimpsed: nothing,
       notFound: nothing,
       deleted: nothing,
     },

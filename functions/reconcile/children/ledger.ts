@@ -17,6 +17,8 @@ import {
   type Metadata,
 } from '../../../shared/kube/objects.js';
 import { advance, advanceChild } from './advance.js';
+import { Glimpses } from './glimpses.js';
+import { leftBehind, writtenMark } from './prune.js';
 import { appliedKeys, fieldsIn, keysOf, lastApplied, sentKeys, wantedFields } from './sent.js';
 import type { Address } from '../proxy/address.js';
 import type { Write } from '../proxy/context.js';
@@ -56,6 +58,9 @@ export class Ledger {
   private readonly removed = new Set<string>();
   private readonly read = new Set<string>();
   private readonly changed = new Set<string>();
+  /** The marks of the children that a run has written, where their kind is pruned. */
+  private readonly written = new Map<string, string | undefined>();
+  private readonly glimpses = new Glimpses();
 
   constructor(
     private readonly owner: Owner,
@@ -72,7 +77,20 @@ export class Ledger {
   children(complete: boolean): Child[] {
     return [...this.tracked]
       .filter(([key, { mode }]) => mode !== 'input' || !complete || this.read.has(key))
-      .map(([, child]) => child);
+      .map(([key, child]) => this.marked(child, this.written.get(key)));
+  }
+
+  leftBehind(): Child[] {
+    return leftBehind({
+      owner: this.owner,
+      kinds: this.judged.watch.soloist.prune ?? [],
+      children: this.children(true),
+      wasShown: (child) => this.glimpses.covers(child),
+    });
+  }
+
+  glimpsed(address: Address): void {
+    if (this.judged.watch.soloist.prune) this.glimpses.add(address);
   }
 
   /** Whether the run changed or created the child. */
@@ -82,6 +100,7 @@ export class Ledger {
 
   shown(address: Address, object: KubeObject): void {
     const key = slot({ ...address, ...identityOf(object) });
+    this.glimpsed({ ...address, ...identityOf(object) });
     const known = this.tracked.get(key);
     const asked = address.name !== undefined && this.inputKind(address) !== undefined;
     if (asked) this.read.add(key);
@@ -126,6 +145,7 @@ export class Ledger {
       sent: [fieldsIn(known), body],
     });
     if (isChange) this.changed.add(key);
+    this.noteWriter(address, sent, fresh);
     // A run that writes a child which it has deleted wants it back, unless it is only helping the deletion along.
     if (before && this.removed.has(key) && (onlyStatus || dropsFinalizer(before, after))) return;
     this.removed.delete(key);
@@ -140,6 +160,19 @@ export class Ledger {
     this.endedResource ||= isOwnerItself(this.owner, address);
     this.tracked.delete(slot(address));
     this.removed.add(slot(address));
+  }
+
+  /** A write to a subresource makes nothing. And `write: once` may be in the request alone, where no later read shows it. */
+  private noteWriter(address: Address, sent: Write['sent'], child: Child | undefined): void {
+    this.glimpsed(address);
+    if (address.subresource) return;
+    const isOnce = sent.annotations?.[WRITE] === 'once';
+    this.written.set(slot(address), child && !isOnce ? writtenMark(this.owner, child.instance) : undefined);
+  }
+
+  private marked({ written: _old, ...child }: Child, written: string | undefined): Child {
+    const isPruned = listsKind(this.judged.watch.soloist.prune ?? [], child);
+    return isPruned && written === writtenMark(this.owner, child.instance) ? { ...child, written } : child;
   }
 
   private wroteResource(before: KubeObject | undefined, after: KubeObject, onlyStatus: boolean): void {
@@ -158,6 +191,7 @@ export class Ledger {
 
   private carryForward({ child, live }: Sighting): void {
     const input = child.mode === 'input';
+    this.written.set(slot(child), child.written);
     if (input && !this.inputKind(child)) return;
     if (live === 'unknown') this.put(slot(child), input || this.follows(child, true) ? child : undefined);
     else if (live !== 'absent')

@@ -20,6 +20,8 @@ export interface Observer {
   /** A Secret or a TokenRequest that was sent or received, or the part of it that holds values. */
   passed(body: unknown): void;
   shown(address: Address, object: KubeObject): void;
+  /** The run has asked about this object, or may have seen it in some form. Without a name: any of the collection. */
+  glimpsed(address: Address): void;
   notFound(address: Address): void;
   wrote(write: Write): void;
   deleted(address: Address): void;

@@ -2,12 +2,13 @@ import type { ServerResponse } from 'node:http';
 import { pipeline } from 'node:stream/promises';
 import { LAST_APPLIED } from '../../../shared/contract/annotations.js';
 import type { KubeObject } from '../../../shared/kube/objects.js';
-import { bytesOf, type Request, type Response } from '../../../shared/kube/transport.js';
+import { bytesOf, type Headers, type Request, type Response } from '../../../shared/kube/transport.js';
 import { isReview, isWatch, parseAddress, queryOf, type Address } from './address.js';
 import type { Context } from './context.js';
 import { endToEnd } from './headers.js';
 import { LiveObject } from './live-object.js';
 import { bearsOwner, wouldJoin } from './ownership.js';
+import { namedIn, reachOf } from './reach.js';
 import {
   asObject,
   isOk,
@@ -34,9 +35,11 @@ const OTHER_SUBRESOURCES = ['eviction', 'token', 'binding', 'approval', 'finaliz
 export async function forward(context: Context, request: Request, response: ServerResponse): Promise<void> {
   const address = parseAddress(request.path);
   const reading = request.method === 'GET';
-  if (!address || isReview(address) || !isAboutObjects(request, address))
-    return stream(await context.send(request), response);
-  if (reading && !address.name) return streamList(context, address, await context.send(request), response);
+  if (!address || isReview(address)) return stream(await context.send(request), response);
+  const isParsed = isAboutObjects(request, address);
+  if (address.name || !isParsed) context.observer.glimpsed(reachOf(address, request.path));
+  if (!isParsed) return stream(await context.send(request), response);
+  if (reading && !address.name) return streamList(context, request, address, response);
   writeReply(
     response,
     reading ? await read(context, request, address) : await change(context, request, address),
@@ -55,12 +58,13 @@ async function stream({ status, headers, body }: Response, response: ServerRespo
 }
 
 async function streamList(
-  { observer }: Context,
+  { observer, send }: Context,
+  request: Request,
   address: Address,
-  { status, headers, body }: Response,
   response: ServerResponse,
 ): Promise<void> {
-  async function* observed(source: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  let named: Address[] | undefined;
+  async function* observed(source: AsyncIterable<Buffer>, headers: Headers): AsyncGenerator<Buffer> {
     let chunks: Buffer[] = [];
     let size = 0;
     for await (const chunk of source) {
@@ -71,9 +75,15 @@ async function streamList(
     }
     const list = valueOf({ headers, bytes: Buffer.concat(chunks) });
     for (const object of objectsIn(list)) observer.shown(address, object);
+    named = namedIn(address, list);
   }
-  response.writeHead(status, endToEnd(headers));
-  await pipeline(body, observed, response);
+  try {
+    const { status, headers, body } = await send(request);
+    response.writeHead(status, endToEnd(headers));
+    await pipeline(body, (source: AsyncIterable<Buffer>) => observed(source, headers), response);
+  } finally {
+    for (const one of named ?? [reachOf(address, request.path)]) observer.glimpsed(one);
+  }
 }
 
 async function read(context: Context, request: Request, address: Address): Promise<Reply> {
@@ -124,6 +134,8 @@ async function remove(
 ): Promise<Reply> {
   const reply = await replyOf(await send(request));
   const value = valueOf(reply);
+  if (!address.name)
+    for (const one of namedIn(address, value) ?? [reachOf(address, request.path)]) observer.glimpsed(one);
   if (
     !isOk(reply) ||
     queryOf(request.path).has('dryRun') ||

@@ -11,10 +11,12 @@ import {
   type Response,
   type Upgraded,
 } from '../../../shared/kube/transport.js';
+import { parseAddress } from './address.js';
 import type { Context } from './context.js';
 import { forward } from './forward.js';
 import { headersOf, upstreamHeaders } from './headers.js';
 import { boundToOwner } from './own-resource.js';
+import { reachOf } from './reach.js';
 import { jsonReply, refusal, replyOf, writeReply, type Reply } from './reply.js';
 import { noticingSecrets, searched } from './secrets.js';
 import { refuseUpgrade, splice } from './upgrade.js';
@@ -130,6 +132,8 @@ class Listener {
   private async upgrade(incoming: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
     const request = this.admit(incoming);
     if (!request) return refuseUpgrade(socket, unauthorized());
+    const address = parseAddress(request.path);
+    if (address) this.options.observer.glimpsed(reachOf(address, request.path));
     try {
       const answer = await this.options.upgrade({
         ...request,

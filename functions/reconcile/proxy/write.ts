@@ -39,6 +39,7 @@ export class ObjectWrite {
   }
 
   async perform(): Promise<Reply> {
+    if (this.address.name) this.context.observer.glimpsed(this.address);
     const mistake = misspelling(this.body.metadata.annotations);
     if (mistake) return refusal(400, mistake);
     return this.request.method === 'POST' ? this.create() : this.update();

@@ -1,4 +1,4 @@
-// The end of a run: finalizer, conditions, record and lock, in that order.
+// The end of a run: pruning, finalizer, conditions, record and lock, in that order.
 import { ApiError } from '../../../shared/kube/client.js';
 import { keptOn } from '../../../shared/due/resource-view.js';
 import type { Clock } from '../../../shared/clock.js';
@@ -9,6 +9,7 @@ import { nextFight, nextLoop, repeatWarning } from '../children/fights.js';
 import type { RunOutcome } from '../handler.js';
 import { isGone, withFinalizer, withoutFinalizer } from '../../../shared/resource/finalizer.js';
 import { concluded } from './next-record.js';
+import { pruneAfter } from './prune.js';
 import type { Running } from './start.js';
 import { judgeReady, setConditions } from './status.js';
 import { ownerOf } from './through-proxy.js';
@@ -17,6 +18,8 @@ import { ownerOf } from './through-proxy.js';
 export async function conclude(run: Running, reached: RunOutcome, clock: Clock): Promise<RunOutcome> {
   const { survey, lock, writer, ledger, cause, changed, startedAt } = run;
   const requeueMs = parseDuration(reached.requeueAfter ?? '');
+  // A child that is pruned must not count against readiness.
+  await pruneAfter(run, reached);
   const { outcome, isRefused, ready } = await closingWrites(run, reached, Boolean(requeueMs));
   if (!writer.latest || isGone(writer.latest)) return lock.removeRecord().then(() => outcome);
 

@@ -144,6 +144,11 @@ function withLastRun(record: RunRecord, now: number, result: Partial<Run>): RunR
   };
 }
 
+export function fitsRecord(children: Child[]): boolean {
+  return fitting(children).length === children.length;
+}
+
+/** The ledger lists the recorded children first, so it is the new ones that are left out. */
 function fitting(children: Child[]): Child[] {
   let bytes = 0;
   return children.filter(

@@ -82,6 +82,7 @@ function observerFor({ ledger, masker, reporter }: ProxiedCall, owner: Owner): O
   return {
     passed: (body) => masker.learn(body),
     shown: (address, object) => ledger?.shown(address, object),
+    glimpsed: (address) => ledger?.glimpsed(address),
     notFound: (address) => ledger?.notFound(address),
     deleted: (address) => ledger?.deleted(address),
     wrote(write) {
