@@ -1,5 +1,7 @@
 // Every command and its flags. A command's code is imported when it is called, so none pays for another's imports.
 import { Command } from 'commander';
+import type { Launch } from '../../functions/reconcile/ansible/process/launch.js';
+import { withHeadStart } from '../operator/head-start.js';
 import type { OperatorFlags } from '../operator/options.js';
 import {
   ansibleFlags,
@@ -58,6 +60,13 @@ function exitWith<A extends unknown[]>(
   return async (...args) => void (process.exitCode = await action(...args));
 }
 
+/** For a command that runs playbooks: Ansible loads while `load` imports the command. */
+function withAnsible(
+  load: () => Promise<(flags: OperatorFlags, launched?: Launch) => Promise<number>>,
+): (flags: OperatorFlags) => Promise<void> {
+  return exitWith((flags) => withHeadStart(flags, async (launched) => (await load())(flags, launched)));
+}
+
 function addOperatorCommands(command: Define, argv: string[]): void {
   operatorFlags(
     command(
@@ -66,12 +75,12 @@ function addOperatorCommands(command: Define, argv: string[]): void {
       'run --watches-file ./watches.yaml',
     ),
     argv,
-  ).action(exitWith(async (flags: OperatorFlags) => (await import('./commands/run.js')).run(flags)));
+  ).action(withAnsible(async () => (await import('./commands/run.js')).run));
 
   serveFlags(
     command('serve', 'run the function alone: events at /, on $PORT (8080)', 'serve --kind Memcached'),
     argv,
-  ).action(exitWith(async (flags: OperatorFlags) => (await import('./commands/serve.js')).serve(flags)));
+  ).action(withAnsible(async () => (await import('./commands/serve.js')).serve));
 
   serviceFlags(
     operatorFlags(
@@ -106,7 +115,7 @@ function addOperatorCommands(command: Define, argv: string[]): void {
       ),
       argv,
     ),
-  ).action(exitWith(async (flags: OperatorFlags) => (await import('./commands/once.js')).once(flags)));
+  ).action(withAnsible(async () => (await import('./commands/once.js')).once));
 }
 
 function addToolCommands(command: Define): void {

@@ -2,9 +2,10 @@
 import type { Logger } from 'pino';
 import { split } from 'shlex';
 import type { AnsibleOptions } from '../../functions/reconcile/ansible/ansible-handler.js';
+import type { Launch } from '../../functions/reconcile/ansible/process/launch.js';
+import { placeOf } from './head-start.js';
 import { LOG_EVENTS, type OperatorFlags } from './options.js';
 import type { GroupVersionKind } from '../../shared/kube/kinds.js';
-import { restoreLinks } from '../../functions/reconcile/isolation/image-links.js';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { isNamespaceName } from '../../shared/kube/names.js';
 import { loadWatches } from '../../shared/watches/load.js';
@@ -18,17 +19,12 @@ export interface Configuration {
   namespaces: string[];
   operatorName: string;
   ansibleOptions: AnsibleOptions;
+  /** Set if Ansible is already loading. */
+  launched?: Launch;
 }
 
 export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info'>): Configuration {
-  // This comes first, since the watches file may name paths below /opt, which is one of the image's links.
-  restoreLinks();
-  const cwd = process.cwd();
-  const env = {
-    ...process.env,
-    ...(flags.ansibleRolesPath && { ANSIBLE_ROLES_PATH: flags.ansibleRolesPath }),
-    ...(flags.ansibleCollectionsPath && { ANSIBLE_COLLECTIONS_PATH: flags.ansibleCollectionsPath }),
-  } as NodeJS.ProcessEnv;
+  const { cwd, env } = placeOf(flags);
   const { watches, warnings } = loadWatches(flags.watchesFile, { cwd, env });
   for (const warning of warnings) log.warn(warning);
   for (const flag of new Set(flags.ignored)) log.info(`${flag} has no effect in Soloist.`);

@@ -19,7 +19,7 @@ interface ReadyFunction {
 }
 
 export function engineFor(
-  { cwd, env, watches }: Configuration,
+  { cwd, env, watches, launched }: Configuration,
   flags: OperatorFlags,
   credentials: string[],
   log: Logger,
@@ -40,6 +40,7 @@ export function engineFor(
     hidden,
     log,
     clock: systemClock,
+    launched,
   });
 }
 

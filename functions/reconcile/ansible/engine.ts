@@ -1,16 +1,13 @@
-import { join } from 'node:path';
 import type { Clock } from '../../../shared/clock.js';
 import type { Target } from '../../../shared/watches/watch.js';
 import { privateFolders } from '../isolation/confinement.js';
 import { startIsolator, type IsolatorOptions } from '../isolation/isolator.js';
 import { chooseLevel, type Isolation } from '../isolation/level.js';
-import { removeTree } from '../isolation/paths.js';
 import { hasLandlock } from '../isolation/start-up-line.js';
-import { createWorkDir, type WorkDir } from '../isolation/work-dir.js';
-import { playbookEnvironment } from './process/environment.js';
+import type { WorkDir } from '../isolation/work-dir.js';
 import { ForkServer } from './process/fork-server.js';
-import { pythonCommand } from './process/interpreter.js';
 import type { Engine } from './process/invocation.js';
+import { launch, type Launch } from './process/launch.js';
 import { ProcessPool } from './process/pool.js';
 
 export interface EngineOptions extends IsolatorOptions {
@@ -19,22 +16,22 @@ export interface EngineOptions extends IsolatorOptions {
   /** What the runs will execute, so that it can be prepared. */
   targets: Target[];
   clock: Clock;
+  /** A launch that was made earlier, with the same `cwd` and `env`. */
+  launched?: Launch;
 }
 
 /** Starts the warm parent and settles the isolation level. The caller limits how many runs are active. */
 export async function startEngine(options: EngineOptions): Promise<Engine> {
   const { cwd, engine, targets } = options;
-  const python = await pythonCommand(options);
-  const workDir = await createWorkDir(options);
-  const env = { ...playbookEnvironment(options.env), ANSIBLE_LOCAL_TEMP: join(workDir.path, 'parent') };
+  const launched = options.launched ?? (await launch(options));
   const settings = { cwd, engine, targets, private: privateFolders(options) };
-  const forks = new ForkServer(python, { cwd, env }, workDir.path, settings, options.clock);
+  const forks = new ForkServer(launched, settings, options.clock);
   const release = async (): Promise<void> => {
     await forks.close();
-    await removeTree(workDir.path);
+    await launched.discard();
   };
   try {
-    return await assemble(options, workDir, forks, release);
+    return await assemble(options, launched.workDir, forks, release);
   } catch (error) {
     await release();
     throw error;

@@ -3,16 +3,17 @@ import { join } from 'node:path';
 import type { OperatorFlags } from '../../operator/options.js';
 import { decodeEvent, MAX_EVENT_BYTES, type Message } from '../../../shared/contract/event.js';
 import { messageOf, UserError } from '../../../shared/errors.js';
+import type { Launch } from '../../../functions/reconcile/ansible/process/launch.js';
 import { readSetting } from '../../operator/assemble.js';
 import { withFunction } from '../../operator/function.js';
 import { stopSignal } from '../../operator/signals.js';
 
 /** Exits 0 even if the playbook failed. The source retries the run, so Kubernetes must not retry the Job as well. */
-export async function once(flags: OperatorFlags): Promise<number> {
+export async function once(flags: OperatorFlags, launched?: Launch): Promise<number> {
   const message = readEvent(process.env.K_EVENT_PATH);
-  // The event is checked first, so that a malformed one does not cost the start of Ansible.
+  // The event is checked first, so that a malformed one does not wait for the start of Ansible.
   decodeEvent(message);
-  const setting = await readSetting(flags, 'function');
+  const setting = { ...(await readSetting(flags, 'function')), launched };
   const stop = stopSignal(setting.log);
   return withFunction(
     setting,

@@ -1,6 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { positiveInteger, type OperatorFlags } from '../../operator/options.js';
 import type { Watch } from '../../../shared/watches/watch.js';
+import type { Launch } from '../../../functions/reconcile/ansible/process/launch.js';
 import { readSetting } from '../../operator/assemble.js';
 import { settingFor } from '../../operator/configuration.js';
 import { serveEndpoints } from '../../operator/endpoints.js';
@@ -11,8 +12,8 @@ import { serveUserMetrics } from '../../operator/probes.js';
 import { stopSignal } from '../../operator/signals.js';
 
 /** Source and function in one process. The events are the ones that Knative would carry, handed over by a call. */
-export async function run(flags: OperatorFlags): Promise<number> {
-  const setting = await readSetting(flags, 'run');
+export async function run(flags: OperatorFlags, launched?: Launch): Promise<number> {
+  const setting = { ...(await readSetting(flags, 'run')), launched };
   const { log } = setting;
   const stop = stopSignal(log);
   const concurrencyOf = (watch: Watch): number =>

@@ -1,4 +1,5 @@
 import { sleep } from '../../../shared/clock.js';
+import type { Launch } from '../../../functions/reconcile/ansible/process/launch.js';
 import { readSetting } from '../../operator/assemble.js';
 import { listen } from '../../operator/listen.js';
 import type { OperatorFlags } from '../../operator/options.js';
@@ -8,8 +9,8 @@ import { withServing } from '../../operator/serving.js';
 import { stopSignal } from '../../operator/signals.js';
 
 /** The function alone, behind Soloist's own server. */
-export async function serve(flags: OperatorFlags): Promise<number> {
-  const setting = await readSetting(flags, 'function');
+export async function serve(flags: OperatorFlags, launched?: Launch): Promise<number> {
+  const setting = { ...(await readSetting(flags, 'function')), launched };
   const { env, log, clock } = setting;
   const wantedPort = portIn(env) ?? 8080;
   const stop = stopSignal(log);

@@ -5,9 +5,8 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import type { Clock, Timer } from '../../../../shared/clock.js';
 import type { Mechanism } from '../../isolation/level.js';
-import type { Place } from '../../isolation/paths.js';
 import { SOCKET, socketAddress } from '../../isolation/work-dir.js';
-import type { Command } from './interpreter.js';
+import type { Launch } from './launch.js';
 import { onMessages, parseLine } from './lines.js';
 import { WarmParent, type Greeting } from './warm-parent.js';
 
@@ -44,15 +43,13 @@ export class ForkServer {
   private parent: WarmParent | undefined;
 
   constructor(
-    private readonly python: Command,
-    private readonly place: Place,
-    private readonly workDir: string,
+    private readonly launched: Launch,
     private readonly settings: object,
     private readonly clock: Clock,
   ) {}
 
   async start(): Promise<Greeting> {
-    const address = socketAddress(this.workDir);
+    const address = socketAddress(this.launched.workDir.path);
     this.server.once('close', address.release).listen(address.path);
     await once(this.server, 'listening');
     return this.livingParent().ready;
@@ -79,8 +76,9 @@ export class ForkServer {
   private livingParent(): WarmParent {
     if (!this.server.listening) throw new Error('the engine is closed');
     if (this.parent?.alive) return this.parent;
-    const settings = { ...this.settings, socket: join(this.workDir, SOCKET) };
-    this.parent = new WarmParent(this.python, this.place, settings, (ticket, why) =>
+    const { launched } = this;
+    const settings = { ...this.settings, socket: join(launched.workDir.path, SOCKET) };
+    this.parent = new WarmParent(this.parent ? launched.another() : launched.first, settings, (ticket, why) =>
       this.awaited.get(ticket)?.reject(new Error(why)),
     );
     void this.parent.exited.then(() => {

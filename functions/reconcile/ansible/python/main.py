@@ -1,11 +1,13 @@
 """Entry point: `describe` prints the Ansible installation, `serve` is the warm parent."""
 
+import gc
 import json
 import os
 import sys
 
 
 def main() -> None:
+    gc.disable()
     here = os.path.dirname(os.path.realpath(__file__))
     sys.path.insert(0, here)
     import soloist_engine.account
@@ -20,7 +22,7 @@ def main() -> None:
         return
     from soloist_engine import parent
 
-    parent.serve(json.loads(sys.argv[2]), fallback)
+    parent.serve(fallback)
 
 
 if __name__ == "__main__":

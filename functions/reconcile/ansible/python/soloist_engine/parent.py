@@ -16,8 +16,7 @@ from .settings import before_import
 _REQUESTS, _REPLIES = 0, 3
 
 
-def serve(settings: dict[str, Any], fallback: str) -> None:
-    gc.disable()
+def serve(fallback: str) -> None:
     if image.has_links():
         image.hold(image.SHARED)
         paths.use_public_names()
@@ -25,6 +24,7 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
     from . import playbook, supervisor
 
     described = installation.describe(fallback, playbook.SETTINGS)
+    settings = _read_settings()
     ansible = playbook.Ansible(fallback, settings["engine"] == "fast", settings["targets"])
     foreign = namespaces.survey(settings["private"], settings["cwd"])
     atexit._clear()
@@ -63,6 +63,15 @@ def serve(settings: dict[str, Any], fallback: str) -> None:
         if not contained and any(ended.values()):
             # If a supervisor was killed, the processes of its run have become our children.
             processes.kill(set(linux.children()) - supervisors)
+
+
+def _read_settings() -> dict[str, Any]:
+    """Node starts us before it has read the watches. It sends nothing after the settings until we have replied."""
+    with open(_REQUESTS, "rb", closefd=False) as stream:
+        line = stream.readline()
+    if not line:
+        os._exit(0)
+    return dict(json.loads(line))
 
 
 def _do_chore(chores: Iterator[None]) -> bool:
