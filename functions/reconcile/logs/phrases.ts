@@ -12,6 +12,8 @@ export class Phrases {
   private readonly digests = new Set<number>();
   /** The lengths worth trying at a position, by a hash of the first characters there. */
   private readonly lengths = new Map<number, number[]>();
+  /** 1 for each key of `lengths`. It is asked for every character, and answers much faster than the map. */
+  private readonly isKey = new Uint8Array(1 << 16);
 
   get size(): number {
     return this.digests.size;
@@ -26,6 +28,7 @@ export class Phrases {
       const start = Math.min(at, phrase.length - length);
       this.digests.add(digestAt(start, length));
       const hash = hashAt(phrase, start);
+      this.isKey[hash] = 1;
       const known = this.lengths.get(hash) ?? [];
       if (!known.includes(length)) this.lengths.set(hash, [...known, length]);
     }
@@ -34,11 +37,12 @@ export class Phrases {
   /** In order of their starts. They may overlap. */
   find(text: string): Span[] {
     const spans: Span[] = [];
-    const digestAt = digestsOf(text);
+    let digestAt: ReturnType<typeof digestsOf> | undefined;
     for (let at = 0; at + SHORTEST_MATCH <= text.length; at++) {
-      const lengths = this.lengths.get(hashAt(text, at));
-      if (!lengths) continue;
-      for (const length of lengths)
+      const hash = hashAt(text, at);
+      if (!this.isKey[hash]) continue;
+      digestAt ??= digestsOf(text);
+      for (const length of this.lengths.get(hash) ?? [])
         if (at + length <= text.length && this.digests.has(digestAt(at, length)))
           spans.push([at, at + length]);
     }

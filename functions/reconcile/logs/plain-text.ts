@@ -6,7 +6,7 @@ const BYTES = String.raw`(?:\\+x[\da-fA-F]{2}|%(?:25)*[\da-fA-F]{2}){1,4096}`;
 const CODE_POINT = String.raw`\\+(?:u([\da-fA-F]{4})|U(00(?:0[\da-fA-F]|10)[\da-fA-F]{4}))`;
 /** Escapes of white space and of control characters, and backslashes that escape nothing but the next character. */
 const BLANK = String.raw`\\+[0abefnrtvLNP_]?|[\s\p{Cc}]+`;
-const SPELLING = new RegExp(`(${BYTES})|${CODE_POINT}|${BLANK}`, 'gu');
+const SPELLING = new RegExp(`(${BYTES})|${CODE_POINT}|${BLANK}`, 'yu');
 const UNSEEN = /[\s\p{Cc}\\]/u;
 
 export interface PlainText {
@@ -32,19 +32,34 @@ export function plainText(original: string): PlainText {
     }
     ends[length - 1] = end;
   };
-  let at = 0;
-  const copyUpTo = (end: number): void => {
-    for (; at < end; at++) put(original.charCodeAt(at), at, at + 1);
-  };
-  for (const { 0: spelling, 1: bytes, 2: short, 3: long, index } of original.matchAll(SPELLING)) {
-    copyUpTo(index);
-    at += spelling.length;
-    const hex = short ?? long;
-    const meant = bytes ? textOfBytes(bytes) : hex ? String.fromCodePoint(parseInt(hex, 16)) : '';
-    for (const unit of meant.split('')) if (!UNSEEN.test(unit)) put(unit.charCodeAt(0), index, at);
+  for (let at = 0; at < original.length;) {
+    const start = at++;
+    const code = original.charCodeAt(start);
+    if (code === 0x20) continue;
+    const found = standsForItself(code) ? null : spellingAt(original, start);
+    if (!found) {
+      put(code, start, at);
+      continue;
+    }
+    at = start + found[0].length;
+    for (const unit of meaningOf(found).split('')) if (!UNSEEN.test(unit)) put(unit.charCodeAt(0), start, at);
   }
-  copyUpTo(original.length);
   return { text: Buffer.from(units.buffer, 0, 2 * length).toString('utf16le'), starts, ends };
+}
+
+/** Most of a log is printable ASCII other than `%` and the backslash, and needs no regular expression. */
+function standsForItself(code: number): boolean {
+  return code > 0x20 && code < 0x7f && code !== 0x25 && code !== 0x5c;
+}
+
+function spellingAt(text: string, index: number): RegExpExecArray | null {
+  SPELLING.lastIndex = index;
+  return SPELLING.exec(text);
+}
+
+function meaningOf({ 1: bytes, 2: short, 3: long }: RegExpExecArray): string {
+  const hex = short ?? long;
+  return bytes ? textOfBytes(bytes) : hex ? String.fromCodePoint(parseInt(hex, 16)) : '';
 }
 
 /** `é` is `\xc3\xa9` in Python's bytes and `%C3%A9` in a URL, but `\xE9` in YAML. */
