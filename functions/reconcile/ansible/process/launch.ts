@@ -52,7 +52,10 @@ export interface Launch {
 export async function launch({ cwd, env }: Place): Promise<Launch> {
   const python = await pythonCommand({ cwd, env });
   const workDir = await createWorkDir({ cwd, env });
-  const place = { cwd, env: { ...playbookEnvironment(env), ANSIBLE_LOCAL_TEMP: join(workDir.path, 'parent') } };
+  const place = {
+    cwd,
+    env: { ...playbookEnvironment(env), ANSIBLE_LOCAL_TEMP: join(workDir.path, 'parent') },
+  };
   const another = (): ParentProcess => new ParentProcess(python, place, workDir.path);
   const first = another();
   return {

@@ -46,6 +46,10 @@ class Ansible:
 
     def _speed_up(self, targets: list[dict[str, str]]) -> None:
         # These import internals that another version of Ansible may lack.
+        from .fast import routing_files
+
+        # Importing the rest already reads Ansible's routing file.
+        routing_files.install()
         from .fast import repeats
 
         # Importing the rest raises warnings, and these patches make each warning cheap. So they come first.
@@ -57,7 +61,9 @@ class Ansible:
         modules.Modules(chooser)
         self._count_fast = lambda: chooser.fast
         self._why_stock = chooser.why_stock
-        self.chores = itertools.chain(rehearsal.prepare(), shipped.Shipped([*map(_public, targets)]).prepare())
+        self.chores = itertools.chain(
+            rehearsal.prepare(), shipped.Shipped([*map(_public, targets)]).prepare(), preload.compile_modules()
+        )
 
     def run(
         self, invocation: dict[str, Any], files: Files, events: Channel, phases: dict[str, float]

@@ -3,13 +3,14 @@
 import contextlib
 import importlib
 import os
+from collections.abc import Iterator
 from typing import Any
 
 from ansible.plugins import loader as loaders
 from ansible.utils.display import Display
 
 from ..patches.table import Patch
-from . import known, kubernetes_client, module_process
+from . import known, kubernetes_client, late_imports, module_process
 
 _K8S = [f"kubernetes.core.{name}" for name in known.MODULES["kubernetes.core"]]
 _K8S_LOOKUP = "kubernetes.core.k8s"
@@ -34,7 +35,7 @@ _IMPORTS = (
 
 def load() -> None:
     """Whatever fails here fails again in the run that needs it, where it is reported."""
-    with contextlib.suppress(Exception):
+    with contextlib.suppress(Exception), late_imports.postponed():
         kubernetes_client.load()
     for name in _IMPORTS:
         with contextlib.suppress(ImportError):
@@ -46,16 +47,28 @@ def load() -> None:
                 if known.collection_of(loader.find_plugin(name, ignore_deprecated=True)):
                     # The vars loader caches what it returns, so it must be asked for an instance, as a run will.
                     loader.get(name, class_only=loader is not loaders.vars_loader)
+    # A collection's imports can raise deprecation notices, which a task must not get by being the first to need them.
     for collection, modules in known.MODULES.items():
-        for name in modules:
-            with contextlib.suppress(Exception):
-                if known.is_module(path := loaders.module_loader.find_plugin(f"{collection}.{name}")):
-                    module_process.prepare(path)
+        for name in ["setup"] if collection == "ansible.builtin" else modules:
+            _prepare_module(f"{collection}.{name}")
     if not _has_foreign_filters():
         loaders.filter_loader.get("bool")
         loaders.test_loader.get("failed")
     _yield_to_plugin_folders()
     _yield_to_adjacent_collections()
+
+
+def compile_modules() -> Iterator[None]:
+    """Few runs use many of Ansible's own modules, so the first event does not wait for them."""
+    for name in known.MODULES["ansible.builtin"]:
+        _prepare_module(f"ansible.builtin.{name}")
+        yield
+
+
+def _prepare_module(name: str) -> None:
+    with contextlib.suppress(Exception):
+        if known.is_module(path := loaders.module_loader.find_plugin(name)):
+            module_process.prepare(path)
 
 
 def _load_k8s_lookup() -> None:

@@ -472,6 +472,21 @@ class Patch(Installable):
         "ansible.vars.manager:_DEPRECATE_TOP_LEVEL_FACT_TAG", "value", _FAST_DEPRECATING, "Likewise of every fact."
     )
 
+    # Fast: the start of the warm parent (fast/routing_files.py, fast/late_imports.py)
+
+    ROUTING_FILE = Row(
+        "ansible.utils.collection_loader._collection_finder:_meta_yml_to_dict",
+        "(yaml_string_data, content_id)",
+        _FAST,
+        "PyYAML would build a tree of nodes first, and call Python several times for each.",
+    )
+    LATE_IMPORTS = Row(
+        "builtins:__import__",
+        "(name, globals, locals, fromlist, level)",
+        _CLIENT,
+        "The client imports libraries that few runs use. This is in place only while the client is imported.",
+    )
+
     # Fast: names that are looked up once (fast/plugin_names.py)
 
     FIND_IN_COLLECTION = Row(
