@@ -12,6 +12,8 @@ const PARTS = [
   'infra/cli/commands',
   'infra/demo',
   'infra/cli',
+  'infra/dev',
+  'infra/init',
   'infra/image',
   'infra/local',
   'infra/operator',

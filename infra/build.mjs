@@ -1,4 +1,5 @@
-// Makes dist/: the programs with their libraries, and the files that Ansible loads. Types are checked by `npm run lint`.
+// Makes dist/: the programs with their libraries, the files that Ansible loads, and the templates.
+// Types are checked by `npm run lint`.
 import { chmodSync, cpSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { bundle } from './bundle.mjs';
@@ -32,8 +33,8 @@ const { metafile } = await bundle(
   "new URL('../../', import.meta.url)",
 );
 writeFileSync('dist/THIRD-PARTY.txt', noticesFor(Object.keys(metafile.inputs)).join('\n'));
-for (const part of ['python', 'collections']) {
-  const folder = `functions/reconcile/ansible/${part}`;
+const ANSIBLE = 'functions/reconcile/ansible';
+for (const folder of [`${ANSIBLE}/python`, `${ANSIBLE}/collections`, 'infra/init/templates']) {
   cpSync(folder, join('dist', folder), { recursive: true, filter: (path) => !path.endsWith('__pycache__') });
 }
 chmodSync('dist/infra/cli/main.js', 0o755);

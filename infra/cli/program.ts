@@ -15,6 +15,7 @@ import {
 } from './flags.js';
 import type { CheckFlags } from './commands/check.js';
 import type { FireFlags } from './commands/fire.js';
+import type { InitFlags } from './commands/init.js';
 import type { AuditFlags } from './commands/audit.js';
 import type { PlanFlags } from './commands/plan.js';
 import { renderFlags, type RenderFlags } from './render-flags.js';
@@ -142,6 +143,21 @@ function addToolCommands(command: Define): void {
     .option('--cluster', 'also check the CRDs, the rights, Ansible and isolation')
     .addOption(outputFlag(['yaml', 'json']))
     .action(exitWith(async (flags: CheckFlags) => (await import('./commands/check.js')).check(flags)));
+
+  command(
+    'init [DIR]',
+    'write a small working operator, or add a kind to the one in DIR',
+    'init shop --group cache.example.com --version v1alpha1 --kind Memcached',
+  )
+    .requiredOption('--group <group>', 'the API group, with your domain')
+    .requiredOption('--version <version>', "the API's version")
+    .requiredOption('--kind <kind>', 'the kind of the custom resource')
+    .option('--plural <name>', 'default: the kind in lower case, with s, es or ies')
+    .action(
+      exitWith(async (dir: string | undefined, flags: InitFlags) =>
+        (await import('./commands/init.js')).init(dir ?? '.', flags),
+      ),
+    );
 
   command(
     'dev [DIR] [run-flags...]',

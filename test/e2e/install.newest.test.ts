@@ -59,6 +59,9 @@ for (const [origin, prepare] of Object.entries(ORIGINS)) {
     writeFileSync(join(project, 'package.json'), '{"private": true}');
     await run(project, 'npm', 'install', await prepare());
     assert.ok(existsSync(join(project, 'node_modules/soloist/infra/seccomp/soloist-namespaces.json')));
+    const kind = ['--group=example.com', '--version=v1', '--kind=Site'];
+    await run(project, 'node_modules/.bin/soloist', 'init', origin, ...kind);
+    assert.ok(existsSync(join(project, origin, 'roles/site/templates/deployment.yaml.j2')));
 
     const operator = await cluster.operator(t, {
       from: join(project, 'node_modules/soloist/examples/memcached'),

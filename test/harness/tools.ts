@@ -12,6 +12,10 @@ export const CORE: Core = process.env.SOLOIST_TEST_CORE === 'oldest' ? 'oldest' 
 export const CLIENTS = { name: 'clients', packages: ['kubernetes-helm=3.19.0', 'kustomize=5.8.1'] };
 const LINTERS = { name: 'linters', packages: ['python=3.12', 'ruff=0.16.9', 'mypy=1.20.0'] };
 const ACTIONLINT = { name: 'actionlint', packages: ['actionlint=1.7.12'] };
+export const ANSIBLE_LINT = {
+  name: 'ansible-lint',
+  packages: ['python=3.12', 'ansible-core=2.20.3', 'ansible-lint=26.3.0'],
+};
 const OLDEST_CORE = { name: 'oldest-core', packages: [...MODULE_LIBRARIES, 'ansible-core=2.17.6'] };
 // conda-forge has kubernetes.core 2.4.0 only inside this bundle.
 const OLDEST_BUNDLE = { name: 'oldest-bundle', packages: ['ansible=8.1.0'], withoutDependencies: true };

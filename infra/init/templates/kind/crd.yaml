@@ -1,0 +1,54 @@
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: "%CRD%"
+spec:
+  group: "%GROUP%"
+  scope: Namespaced
+  names:
+    kind: "%KIND%"
+    singular: "%SINGULAR%"
+    plural: "%PLURAL%"
+  versions:
+    - name: "%VERSION%"
+      served: true
+      storage: true
+      subresources:
+        status: {}
+      additionalPrinterColumns:
+        - name: Replicas
+          type: integer
+          jsonPath: .spec.replicas
+        - name: Successful
+          type: string
+          jsonPath: .status.conditions[?(@.type=="Successful")].status
+        - name: Age
+          type: date
+          jsonPath: .metadata.creationTimestamp
+      schema:
+        openAPIV3Schema:
+          type: object
+          properties:
+            spec:
+              description: Each key is a variable of the role, in snake case.
+              type: object
+              default: {}
+              properties:
+                replicas:
+                  description: How many Pods serve the page.
+                  type: integer
+                  minimum: 0
+                  default: 1
+                greeting:
+                  description: The text of the page.
+                  type: string
+                  default: Hello
+                image:
+                  description: A web server that serves /usr/share/nginx/html on port 80.
+                  type: string
+                  minLength: 1
+                  default: nginx:1.28-alpine
+            status:
+              type: object
+              x-kubernetes-preserve-unknown-fields: true

@@ -1,0 +1,10 @@
+# Rules for %KIND%, and for what its role makes
+- apiGroups: ["%GROUP%"]
+  resources: ["%PLURAL%", "%PLURAL%/status", "%PLURAL%/finalizers"]
+  verbs: [get, list, watch, update, patch]
+- apiGroups: [""]
+  resources: [configmaps]
+  verbs: [get, list, watch, create, patch]
+- apiGroups: [apps]
+  resources: [deployments]
+  verbs: [get, list, watch, create, patch]

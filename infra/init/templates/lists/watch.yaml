@@ -1,0 +1,4 @@
+- group: "%GROUP%"
+  version: "%VERSION%"
+  kind: "%KIND%"
+  role: "%ROLE%"
