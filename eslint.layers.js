@@ -15,6 +15,7 @@ const PARTS = [
   'infra/dev',
   'infra/init',
   'infra/image',
+  'infra/local/stand-in',
   'infra/local',
   'infra/operator',
   'infra/manifests',

@@ -76,10 +76,10 @@ export function apiServerArgs(port: number, audit: boolean): string[] {
   ];
 }
 
-export function controllerManagerArgs(): string[] {
+export function controllerManagerArgs(controllers = CONTROLLERS): string[] {
   return [
     `--kubeconfig=${KUBECONFIG}`,
-    `--controllers=${CONTROLLERS.join()}`,
+    `--controllers=${controllers.join()}`,
     '--secure-port=0',
     '--leader-elect=false',
     '--service-account-private-key-file=accounts.key',
