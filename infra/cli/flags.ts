@@ -56,8 +56,8 @@ function accessFlags(command: Command): Command {
     .option('--context <name>', 'the kubeconfig context to use');
 }
 
-export function clusterFlags(command: Command): Command {
-  return accessFlags(command).option('-n, --namespace <name>', "default: the context's");
+export function clusterFlags(command: Command, namespace = "default: the context's"): Command {
+  return accessFlags(command).option('-n, --namespace <name>', namespace);
 }
 
 export function serviceFlags(command: Command): Command {

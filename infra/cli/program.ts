@@ -19,6 +19,7 @@ import type { InitFlags } from './commands/init.js';
 import type { AuditFlags } from './commands/audit.js';
 import type { PlanFlags } from './commands/plan.js';
 import { renderFlags, type RenderFlags } from './render-flags.js';
+import { rolloutCommands, type StatusFlags } from './rollout-commands.js';
 import type { RunsFlags } from './commands/runs.js';
 import { version } from '../operator/version.js';
 
@@ -47,6 +48,7 @@ export function buildProgram(argv: string[]): Command {
     ),
   );
   addInspectingCommands(command);
+  addRolloutCommands(command);
   command('version', 'print the version', 'version').action(
     () => void process.stdout.write(`${version()}\n`),
   );
@@ -221,4 +223,20 @@ function addInspectingCommands(command: Define): void {
     .option('--fix', 'merge duplicate owner references')
     .addOption(outputFlag(['table', 'json']))
     .action(exitWith(async (flags: AuditFlags) => (await import('./commands/audit.js')).audit(flags)));
+}
+
+function addRolloutCommands(command: Define): void {
+  const commands = rolloutCommands(
+    command(
+      'rollout',
+      'follow, pause or resume the rollout of a new revision',
+      'rollout status memcached --watch',
+    ),
+  );
+  for (const name of ['status', 'pause', 'resume'] as const)
+    commands[name].action(
+      exitWith(async (kind: string | undefined, flags: StatusFlags) =>
+        (await import('./commands/rollout.js'))[name](kind, flags),
+      ),
+    );
 }

@@ -2,6 +2,7 @@
 import type { GroupVersionKind } from '../../shared/kube/kinds.js';
 import { leaseRights } from '../../shared/records/lease-store.js';
 import type { Watch } from '../../shared/watches/watch.js';
+import { childNeeds } from './child-needs.js';
 import type { Deployment, Manifest } from './deployment.js';
 import { accountName, foreignName, labelsOf, metadataOf, ownName } from './names.js';
 
@@ -55,6 +56,7 @@ function grantsFor(deployment: Deployment, watch: Watch): Grant[] {
     // Soloist updates the status, and k8s_status patches it, with or without manageStatus.
     ...(hasStatus ? on(watch, ['update', 'patch'], '/status') : []),
     ...[...wakeOnStatus, ...wakeOnRead].flatMap((kind) => on(kind, READ)),
+    ...childNeeds(watch).flatMap(({ kind, verbs }) => on(kind, verbs)),
     // Kubernetes keeps the Events of a cluster-scoped object in `default`.
     ...within(namespaced ? watched : ['default'], { group: '', resource: 'events', verbs: ['create'] }),
     ...(name

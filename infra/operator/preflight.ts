@@ -5,6 +5,7 @@ import { UserError } from '../../shared/errors.js';
 import { ApiError, hasStatus } from '../../shared/kube/client.js';
 import type { Connection } from '../../shared/kube/connect.js';
 import { pathOf, type ApiKind } from '../../shared/kube/discovery.js';
+import { groupOf } from '../../shared/kube/objects.js';
 import { missingVerbs, remedyFor, type Rights } from '../../shared/kube/rights.js';
 import { leaseRights, LEASES } from '../../shared/records/lease-store.js';
 import type { Watch } from '../../shared/watches/watch.js';
@@ -53,17 +54,27 @@ export async function lackingFor(
   namespaces: string[],
   needs: { verbs: string[]; writes: boolean },
 ): Promise<string[]> {
+  const verbs = needs.writes && watch.finalizer ? [...needs.verbs, 'update'] : needs.verbs;
+  const writesStatus = needs.writes && watch.manageStatus && kind.hasStatus;
+  const problems = await Promise.all([
+    lackingOn(connection, kind, namespaces, verbs),
+    writesStatus ? lackingOn(connection, kind, namespaces, ['update'], 'status') : [],
+  ]);
+  return problems.flat();
+}
+
+/** Checks `verbs` on one kind, wherever the operator works. */
+export async function lackingOn(
+  connection: Connection,
+  kind: ApiKind,
+  namespaces: string[],
+  verbs: string[],
+  subresource?: string,
+): Promise<string[]> {
   const scopes = kind.namespaced && namespaces.length > 0 ? namespaces : [undefined];
+  const rights = { group: groupOf(kind.apiVersion), resource: kind.plural, subresource, verbs };
   const problems = await Promise.all(
-    scopes.flatMap((namespace) => {
-      const base = { group: watch.group, resource: kind.plural, namespace };
-      const verbs = needs.writes && watch.finalizer ? [...needs.verbs, 'update'] : needs.verbs;
-      const status =
-        needs.writes && watch.manageStatus && kind.hasStatus
-          ? [{ ...base, subresource: 'status', verbs: ['update'] }]
-          : [];
-      return [{ ...base, verbs }, ...status].map((rights) => lacking(connection, rights));
-    }),
+    scopes.map((namespace) => lacking(connection, { ...rights, namespace })),
   );
   const hint =
     kind.namespaced && namespaces.length === 0

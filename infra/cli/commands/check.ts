@@ -5,9 +5,10 @@ import { connect, type Connection } from '../../../shared/kube/connect.js';
 import { MissingKind } from '../../../shared/kube/discovery.js';
 import { printWatches } from '../../../shared/watches/print.js';
 import type { Watch } from '../../../shared/watches/watch.js';
+import { childNeeds } from '../../manifests/child-needs.js';
 import { configure, type Configuration } from '../../operator/configuration.js';
 import { createLogger } from '../../operator/logger.js';
-import { lackingFor, leaseProblem } from '../../operator/preflight.js';
+import { lackingFor, lackingOn, leaseProblem } from '../../operator/preflight.js';
 
 export interface CheckFlags extends OperatorFlags {
   cluster?: boolean;
@@ -29,12 +30,8 @@ export async function check(flags: CheckFlags): Promise<number> {
   if (!flags.cluster) return 0;
 
   const connection = connect({ ...flags, env: configuration.env });
-  const leaseNamespace = flags.leaseNamespace ?? connection.namespace;
-  const leases = await leaseProblem(connection, leaseNamespace);
-  if (leases)
-    say('warning', `\`run\` will keep its records in memory, and \`serve\` will not start. ${leases}`);
-  else say('ok', `run records can be kept in ${leaseNamespace}`);
   const problems = [
+    ...(await checkLeases(connection, flags.leaseNamespace ?? connection.namespace, configuration.watches)),
     ...(
       await Promise.all(
         configuration.watches.map((watch) => checkWatch(connection, watch, configuration.namespaces)),
@@ -46,6 +43,35 @@ export async function check(flags: CheckFlags): Promise<number> {
   return problems.length > 0 ? 1 : 0;
 }
 
+async function checkLeases(connection: Connection, namespace: string, watches: Watch[]): Promise<string[]> {
+  const problem = await leaseProblem(connection, namespace);
+  const rolling = watches.find(({ soloist }) => soloist.rollout);
+  if (problem && rolling) return [`soloist.rollout of ${rolling.kind} is kept in a Lease. ${problem}`];
+  if (problem)
+    say('warning', `\`run\` will keep its records in memory, and \`serve\` will not start. ${problem}`);
+  else say('ok', `run records can be kept in ${namespace}`);
+  return [];
+}
+
+/** A playbook need not make every kind that `ready` can judge, so a right that it lacks is only a warning. */
+async function checkChildren(connection: Connection, watch: Watch, namespaces: string[]): Promise<string[]> {
+  const problems: string[] = [];
+  for (const { setting, kind, verbs } of childNeeds(watch)) {
+    const served = await connection.discovery.find(kind);
+    if (!served)
+      say(
+        'warning',
+        `soloist.${setting} of ${watch.kind} names ${kind.kind}, which the cluster does not serve.`,
+      );
+    const lacks = served ? await lackingOn(connection, served, namespaces, verbs) : [];
+    for (const lack of lacks) {
+      if (setting === 'prune') problems.push(`${watch.kind} cannot prune a ${kind.kind}. ${lack}`);
+      else say('warning', `A ${watch.kind} that makes a ${kind.kind} cannot keep Ready up to date. ${lack}`);
+    }
+  }
+  return problems;
+}
+
 async function checkWatch(connection: Connection, watch: Watch, namespaces: string[]): Promise<string[]> {
   try {
     const kind = await connection.discovery.kind(watch);
@@ -54,7 +80,7 @@ async function checkWatch(connection: Connection, watch: Watch, namespaces: stri
       writes: true,
     });
     if (problems.length === 0) say('ok', `${watch.kind} is installed, and the operator has its rights on it`);
-    return problems;
+    return [...problems, ...(await checkChildren(connection, watch, namespaces))];
   } catch (error) {
     if (error instanceof MissingKind) return [error.message];
     throw error;

@@ -76,6 +76,7 @@ function resourceFinder(flags: RenderFlags, watches: Watch[], notes: Set<string>
     watch,
     ...watch.soloist.wakeOnStatus,
     ...watch.soloist.wakeOnRead,
+    ...(watch.soloist.prune ?? []),
   ]);
   const overrides = (flags.resource ?? []).map((text) => readOverride(text, kinds));
   const file = resolve(flags.watchesFile);

@@ -1,13 +1,14 @@
 import { UserError } from '../../../shared/errors.js';
-import { hasStatus, withQuery } from '../../../shared/kube/client.js';
+import { hasStatus } from '../../../shared/kube/client.js';
 import { connect, type Connection } from '../../../shared/kube/connect.js';
 import { pathOf, type ApiKind } from '../../../shared/kube/discovery.js';
 import { describe, groupOf, identityOf, keyOf, type KubeObject } from '../../../shared/kube/objects.js';
-import { entryOf, LEASES, OPERATOR_LABEL } from '../../../shared/records/lease-store.js';
+import { entryOf, OPERATOR_LABEL } from '../../../shared/records/lease-store.js';
 import type { Entry } from '../../../shared/records/store.js';
 import { historyOf, worstFirst, type History } from '../../inspect/history.js';
 import type { ClusterFlags } from '../flags.js';
 import { catalogue, kindNamed, kindsNamed, splitTarget } from '../../inspect/kinds.js';
+import { findLeases } from '../../inspect/leases.js';
 import { note, printJson, table, type Colour } from '../output.js';
 
 export interface RunsFlags extends ClusterFlags {
@@ -73,20 +74,8 @@ async function readEntries(
     const key = entry.record && keyOf(entry.record.resource);
     if (key && started(entry) >= started(entries.get(key))) entries.set(key, entry);
   };
-  const read = async (scope: string | undefined): Promise<boolean> => {
-    try {
-      await kube.list(withQuery(pathOf(LEASES, scope), { labelSelector: OPERATOR_LABEL }), take);
-      return true;
-    } catch (error) {
-      if (hasStatus(error, 403)) return false;
-      throw error;
-    }
-  };
-  if (await read(flags.leaseNamespace)) return entries;
-  const nearby = flags.leaseNamespace
-    ? []
-    : await Promise.all([...new Set([namespace ?? own, own])].map(read));
-  if (nearby.includes(true)) return entries;
+  const search = { label: OPERATOR_LABEL, namespace: flags.leaseNamespace, nearby: [namespace ?? own, own] };
+  if (await findLeases(kube, search, take)) return entries;
   throw new UserError(
     "You may not list Leases, which hold the run records. Pass --lease-namespace with the operator's namespace, or ask for that right there.",
   );
