@@ -429,3 +429,24 @@ test('a mistake is refused with its remedy', () => {
     assert.throws(() => render([watch], args), refusal, String(message));
   }
 });
+
+test('ready and prune get their rights, but for a kind that is blacklisted', () => {
+  const soloist = {
+    ready: true,
+    prune: [
+      { group: 'apps', version: 'v1', kind: 'Deployment' },
+      { version: 'v1', kind: 'Secret' },
+    ],
+  };
+  const before = rights(render());
+  const added = rights(render([{ soloist, blacklist: [{ version: 'v1', kind: 'Pod' }] }])).filter(
+    (line) => !before.includes(line),
+  );
+  assert.deepEqual(added, [
+    '* deployments get,list,watch,delete',
+    ...['statefulsets', 'daemonsets', 'jobs', 'persistentvolumeclaims', 'services'].map(
+      (name) => `* ${name} get,list,watch`,
+    ),
+    '* secrets get,delete',
+  ]);
+});

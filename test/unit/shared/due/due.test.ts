@@ -466,3 +466,28 @@ test('hashes that release 0.1.0 took with the bookkeeping in them still match', 
   assert.notEqual(live.status, recorded.status);
   assert.equal(cause({ record: { children: [recorded] }, children: [made] }), undefined);
 });
+
+test('a resource that waits for its turn in a rollout runs only for what it asks itself', () => {
+  const held = (
+    setup: Record<string, any>,
+    { resource = widget(), children = [child()], record = {} }: Record<string, any>,
+  ) => {
+    const settled = settle(setup);
+    const live = { ...liveOf(resource, children, settled.judged, 'r2'), held: true };
+    return nextRun({ ...settled.record, ...record }, live, T + 10 ** 8)?.cause.type;
+  };
+  const table: [Record<string, any>, Record<string, any>, string | undefined][] = [
+    [{}, {}, undefined],
+    [{ periodMs: 1000 }, {}, undefined],
+    [{ end: { failure: { message: 'no' } } }, {}, undefined],
+    [{}, { children: [] }, undefined],
+    [{}, { record: { unfinished: true, routine: true } }, undefined],
+    [{}, { record: { unfinished: true } }, 'unfinished'],
+    [{}, { resource: edited }, 'changed'],
+    [{}, { resource: withAnnotations({ 'soloist.dev/run-now': '1' }) }, 'run-now'],
+    [{ settings: finalizer }, { resource: deleting }, 'deletion'],
+    [{}, { resource: widget({ metadata: { uid: 'new' } }) }, 'new'],
+  ];
+  for (const [setup, later, cause] of table)
+    assert.equal(held(setup, later), cause, JSON.stringify([setup, later]));
+});
