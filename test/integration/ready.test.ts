@@ -29,9 +29,11 @@ test('Ready follows a child both ways with no run, and a child that flaps costs 
   const { causes, instance } = await operating(t, operator, ({ api, name }) => ensure(api, pod(name)));
   await operator.create('a');
   await shows(operator, 'a', /^False ChildNotReady Pod a is pending/);
-  assert.match(await instance.metrics.text(), /^soloist_resources\{.*state="unready"\} 1$/m);
+  await eventually(async () =>
+    assert.match(await instance.metrics.render(), /^soloist_resources\{.*state="unready"\} 1$/m),
+  );
   await report(operator, 'a', 'True');
-  await operator.kubectl(['wait', '--for=condition=Ready', '--timeout=2m', 'widget/a']);
+  await operator.kubectl(['wait', '--for=condition=Ready', '--timeout=2m', `widget.${operator.group}/a`]);
 
   const writes = async () =>
     (await operator.audit()).filter(

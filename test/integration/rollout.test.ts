@@ -11,11 +11,13 @@ const cluster = await sharedCluster();
 /** Each deployment ends the one before. A revision whose name begins with "bad" fails. */
 function deployer(t: Scope, operator: Operator) {
   let last: Awaited<ReturnType<typeof operating>> | undefined;
-  return async (revision: string) => {
+  return async (revision: string, together = 1) => {
     await last?.stop();
     const ran: string[] = [];
-    const work = ({ name }: { name: string }) => {
+    const work = async ({ name }: { name: string }) => {
       ran.push(name);
+      // Or the first failure could halt the rollout before the rest of its step has begun.
+      await eventually(() => ran.length >= together);
       if (revision.startsWith('bad')) throw new Error('broken');
     };
     last = await operating(t, operator, work, { revision, concurrency: 8 });
@@ -40,9 +42,9 @@ test('of 300, two bad revisions reach only the first step; going back runs only 
     await operator.create(name, {}, { labels: { 'soloist.dev/canary': String(canaries.includes(name)) } });
   for (let count = 50; count <= 300; count += 50) await first.runs(count);
 
-  const bad = await deploy('bad-1');
+  const bad = await deploy('bad-1', 2);
   await bad.logged(/has halted at step 1 of 4/);
-  await bad.runs(2);
+  for (const name of canaries) await bad.runs(1, name);
   const status = await rollout(operator, 'status', 'widgets', '--watch');
   assert.match(
     status.stdout,
@@ -51,9 +53,8 @@ test('of 300, two bad revisions reach only the first step; going back runs only 
   assert.equal(status.code, 1);
   assert.equal((await bad.send('w1')).outcome, 'skipped', 'an event cannot jump the queue');
   assert.deepEqual(await bad.reached(), canaries);
-  const metrics = await bad.instance.metrics.text();
   for (const line of [/^soloist_rollout_halted\{.*\} 1$/m, /state="failed"\} 2$/m, /state="held"\} 298$/m])
-    assert.match(metrics, line);
+    await eventually(async () => assert.match(await bad.instance.metrics.render(), line));
   await eventually(async () =>
     (await operator.api.list('Event')).some(({ reason }) => reason === 'RolloutHalted'),
   );
@@ -63,7 +64,7 @@ test('of 300, two bad revisions reach only the first step; going back runs only 
     (await restarted.reached()).filter((name) => !canaries.includes(name)),
     [],
   );
-  const worse = await deploy('bad-2');
+  const worse = await deploy('bad-2', 2);
   await worse.logged(/has halted at step 1 of 4/);
   assert.deepEqual(await worse.reached(), canaries);
 
@@ -105,7 +106,7 @@ test('while halted, only what a resource asks itself runs; resume overrides the 
   await bad.logged(/has halted/);
   await operator.patch('edited', { spec: { size: 2 } });
   await operator.create('new');
-  await bad.runs(3);
+  for (const name of ['edited', 'new']) await bad.runs(1, name);
   assert.deepEqual(await bad.reached(), ['canary', 'edited', 'new']);
   const shows = (wanted: RegExp) =>
     eventually(async () => assert.match((await rollout(operator, 'status')).stdout, wanted));

@@ -1,0 +1,29 @@
+# Prometheus rules. For prometheus-operator, put `groups` under the `spec` of a PrometheusRule.
+groups:
+  - name: soloist
+    rules:
+      - alert: SoloistRolloutHalted
+        expr: max by (namespace, group, kind) (soloist_rollout_halted) == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "The rollout of {{ $labels.kind }} has halted. `soloist rollout status` names the failures."
+      - alert: SoloistRolloutSlow
+        # Resources that wait for their turn are not repaired.
+        expr: max by (namespace, group, kind) (soloist_resources{state="held"}) > 0
+        for: 4h
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of {{ $labels.kind }} have waited for a rollout for four hours."
+      - alert: SoloistResourcesFailing
+        expr: max by (namespace, group, kind) (soloist_resources{state="failed"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The last run of {{ $value }} of {{ $labels.kind }} failed. `soloist runs -A` lists them."
+      - alert: SoloistResourcesNotReady
+        expr: max by (namespace, group, kind) (soloist_resources{state="unready"}) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $value }} of {{ $labels.kind }} are not Ready. `soloist runs -A` says why."
