@@ -2,6 +2,7 @@
 import type { Logger } from 'pino';
 import type { KubeObject } from '../../shared/kube/objects.js';
 import type { Subject } from '../../shared/operator/operator.js';
+import type { FailureTag } from '../../shared/records/record.js';
 import type { Stats } from '../../shared/resource/conditions.js';
 
 export interface Handler {
@@ -34,9 +35,19 @@ export interface Reporter {
 
 export const GAPS = ['ignored-failure', 'no-hosts', 'ended-early'] as const;
 
+export interface Failure {
+  /** It names the task and its file, where there is one. */
+  message: string;
+  task?: string;
+  /** The task's file and line. */
+  path?: string;
+  /** `permanent`: trying again cannot help. `waiting`: nothing is wrong, but the work cannot be finished yet. */
+  tag?: FailureTag;
+}
+
 export interface RunOutcome {
-  /** Absent when the run succeeded. The message names the task and its file, where there is one. */
-  failure?: { message: string; task?: string };
+  /** Absent when the run succeeded. */
+  failure?: Failure;
   stats: Stats;
   /** A duration after which the handler asks to be called again. */
   requeueAfter?: string;
@@ -54,4 +65,15 @@ export function emptyOutcome(): RunOutcome {
 
 export function failedOutcome(message: string): RunOutcome {
   return { ...emptyOutcome(), failure: { message } };
+}
+
+/** Passes each of its texts through `change`. */
+export function withTexts(failure: Failure, change: (text: string) => string): Failure {
+  const { message, task, path } = failure;
+  return {
+    ...failure,
+    message: change(message),
+    ...(task !== undefined && { task: change(task) }),
+    ...(path !== undefined && { path: change(path) }),
+  };
 }

@@ -2,7 +2,7 @@
 import type { ResourceView } from '../../shared/due/resource-view.js';
 import { lastConcluded, type RunRecord } from '../../shared/records/record.js';
 
-const STATES = ['deleting', 'paused', 'new', 'failed', 'unready', 'held', 'healthy'] as const;
+const STATES = ['deleting', 'paused', 'new', 'failed', 'waiting', 'unready', 'held', 'healthy'] as const;
 
 export interface Counted {
   view?: ResourceView;
@@ -32,6 +32,7 @@ function stateOf(
   const last = record && lastConcluded(record);
   if (!last) return 'new';
   if (last.failed) return 'failed';
+  if (last.waitingSince !== undefined) return 'waiting';
   if (record.ready && record.ready.status !== 'True') return 'unready';
   return isHeld ? 'held' : 'healthy';
 }

@@ -138,7 +138,8 @@ function factsAtRest(entry: Entry, view: ResourceView, now: number): Omit<Facts,
   if (record?.uid !== view.uid || record.unfinished || freeAt(entry, now) > now) return undefined;
   const outdated = changedFields(record.parts, view).length > 0;
   if (!view.selected || view.deleting || (outdated && isRunnable(view))) return undefined;
-  return { deleting: false, outdated, failed: record.failures > 0, children: record.children };
+  const { failures, waiting, children } = record;
+  return { deleting: false, outdated, failed: failures > 0, waiting: waiting !== undefined, children };
 }
 
 /** The resource's own condition is compared only where the cluster is known to keep conditions. */

@@ -11,6 +11,7 @@ const STATES = [
   'looping',
   'unfinished',
   'running',
+  'waiting',
   'unready',
   'paused',
   'no record',
@@ -36,7 +37,10 @@ export function historyOf(resource: KubeObject, entry: Entry | undefined, now: n
   const runs = (record?.runs ?? []).toReversed().map((run, index) => ({
     ...run,
     startedAt: new Date(run.startedAt).toISOString(),
-    outcome: run.outcome ?? (index === 0 && running ? 'running' : 'interrupted'),
+    outcome:
+      run.tag === 'waiting'
+        ? 'waiting'
+        : (run.outcome ?? (index === 0 && running ? 'running' : 'interrupted')),
   }));
   const paused = resource.metadata.annotations?.[PAUSED] === 'true';
   const state = record
@@ -61,17 +65,26 @@ function stateOf(
   { running, paused }: { running: boolean; paused: boolean },
   now: number,
 ): Pick<History, 'state' | 'detail'> {
-  if (record.failures > 0) {
-    const task = record.runs.findLast(({ outcome }) => outcome === 'failed')?.failedTask;
-    return {
-      state: 'failing',
-      detail: `${record.failures} failed in a row${task ? `, at "${task}"` : ''}${paused ? '; paused' : ''}`,
-    };
-  }
+  const setback = setbackOf(record);
+  if (setback) return { ...setback, detail: `${setback.detail}${paused ? '; paused' : ''}` };
   const loop = paused ? undefined : loopOf(record, now);
   if (loop) return { state: 'looping', detail: loop };
   if (running || record.unfinished) return { state: running ? 'running' : 'unfinished' };
   return paused ? { state: 'paused' } : restingState(record);
+}
+
+function setbackOf({
+  failures,
+  permanent,
+  waiting,
+  runs,
+}: RunRecord): Required<Pick<History, 'state' | 'detail'>> | undefined {
+  const { failedTask, failedAt } = runs.findLast(({ outcome }) => outcome === 'failed') ?? {};
+  const at = failedTask ? `, at "${failedTask}"${failedAt ? ` (${failedAt})` : ''}` : '';
+  if (waiting) return { state: 'waiting', detail: `${waiting.runs} in a row${at}` };
+  if (failures === 0) return undefined;
+  const fate = permanent ? '; not retried until something changes' : '';
+  return { state: 'failing', detail: `${failures} failed in a row${at}${fate}` };
 }
 
 function restingState({ ready }: RunRecord): Pick<History, 'state' | 'detail'> {

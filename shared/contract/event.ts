@@ -11,7 +11,7 @@ export const OUTCOME_HEADER = 'Soloist-Outcome';
 /** A Trigger can filter on attributes only, so the watched kind is repeated in this extension. */
 export const KIND_ATTRIBUTE = 'soloistkind';
 
-export type Outcome = 'succeeded' | 'failed' | 'unchanged' | 'duplicate' | 'gone' | 'skipped';
+export type Outcome = 'succeeded' | 'failed' | 'waiting' | 'unchanged' | 'duplicate' | 'gone' | 'skipped';
 
 export type Answer =
   { status: 204; outcome: Outcome } | { status: 202 } | { status: 400 | 413 | 429 | 503; message: string };

@@ -7,6 +7,7 @@ export const CONDITION_TYPES = ['Running', 'Successful', 'Failure'];
 export const RUNNING_MESSAGES = {
   running: 'Running reconciliation',
   succeeded: 'Awaiting next reconciliation',
+  waiting: 'Waiting to reconcile again',
   failed: 'Last reconciliation failed',
 };
 

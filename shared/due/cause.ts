@@ -14,6 +14,7 @@ const WORDS = {
   kinds: 'a kind that it reads was installed, removed or renamed',
   period: 'period',
   retry: 'retry after a failure',
+  waiting: 'retry after waiting',
   requeue: 'requeue_after',
 };
 

@@ -15,6 +15,7 @@ export type Cause =
         | 'kinds'
         | 'period'
         | 'retry'
+        | 'waiting'
         | 'requeue';
     }
   | { type: 'changed'; fields: string[] }
@@ -110,7 +111,7 @@ export function driverOf(resource: Identity, cause: Cause | undefined): string |
 
 /** Causes that someone waits for go ahead of those that time brings. */
 export function isUrgent({ type }: Cause): boolean {
-  return type !== 'period' && type !== 'retry' && type !== 'requeue' && type !== 'revision';
+  return !['period', 'retry', 'waiting', 'requeue', 'revision'].includes(type);
 }
 
 export function fightDelayMs(rounds: number): number {
@@ -189,10 +190,11 @@ function notBefore({ resource, contest, loop, concludedAt = 0 }: RunRecord, caus
 }
 
 function timers(
-  { next, concludedAt = 0 }: RunRecord,
+  { next, permanent, waiting, concludedAt = 0 }: RunRecord,
   { periodMs }: ResourceView,
 ): { at: number; cause: Cause }[] {
-  const set = next ? [{ at: next.at, cause: { type: next.why } }] : [];
+  if (permanent) return [];
+  const set = next ? [{ at: next.at, cause: { type: waiting ? ('waiting' as const) : next.why } }] : [];
   // requeue_after takes the period's place; a retry does not put the period off.
   if (next?.why === 'requeue' || periodMs <= 0) return set;
   return [...set, { at: concludedAt + periodMs, cause: { type: 'period' } }];

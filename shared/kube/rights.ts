@@ -26,8 +26,15 @@ export async function missingVerbs(kube: Kube, { verbs, ...attributes }: Rights)
 }
 
 /** Names the rule that grants `rights`. */
-export function remedyFor({ group, resource, subresource, namespace, verbs }: Rights): string {
-  const role = namespace ? `a Role in ${namespace}` : 'a ClusterRole';
+export function remedyFor(rights: Rights): string {
+  return `Bind the operator's account to ${roleFor(rights)} with ${ruleFor(rights)}.`;
+}
+
+export function roleFor({ namespace }: Rights): string {
+  return namespace ? `a Role in ${namespace}` : 'a ClusterRole';
+}
+
+export function ruleFor({ group, resource, subresource, verbs }: Rights): string {
   const name = subresource ? `${resource}/${subresource}` : resource;
-  return `Bind the operator's account to ${role} with {apiGroups: ["${group}"], resources: [${name}], verbs: [${verbs.join(', ')}]}.`;
+  return `{apiGroups: ["${group}"], resources: [${name}], verbs: [${verbs.join(', ')}]}`;
 }

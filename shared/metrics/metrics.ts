@@ -3,6 +3,11 @@ import { systemClock } from '../clock.js';
 import type { GroupVersionKind } from '../kube/kinds.js';
 import { UserMetrics } from './user-metrics.js';
 
+/** controller-runtime's words for the outcomes that are no error. */
+const RESULTS = new Map([
+  ['succeeded', 'success'],
+  ['waiting', 'requeue'],
+]);
 const SECONDS = [0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1800, 3600];
 /** Prometheus' default buckets, which existing dashboards rely on, and some more for longer runs. */
 const OPERATOR_SECONDS = [0.005, 0.01, 0.025, ...SECONDS];
@@ -122,7 +127,7 @@ export class Metrics {
     const failed = outcome === 'failed';
     this.reconciles.observe({ GVK }, seconds);
     if (failed || outcome === 'succeeded') this.results.inc({ GVK, result: outcome });
-    this.total.inc({ controller, result: outcome === 'succeeded' ? 'success' : 'error' });
+    this.total.inc({ controller, result: RESULTS.get(outcome) ?? 'error' });
     this.errors.inc({ controller }, failed ? 1 : 0);
     this.runs.inc({ ...labelsOf(watch), outcome, cause });
     this.runTime.observe({ ...labelsOf(watch), outcome }, seconds);

@@ -13,6 +13,8 @@ export interface Facts {
   /** The spec has changed since the last run began. */
   outdated: boolean;
   failed: boolean;
+  /** The last run ended with "not yet". */
+  waiting?: boolean;
   children: Child[];
   health(child: Child): Health;
 }
@@ -23,6 +25,8 @@ export const RECONCILING = notReady('Reconciling', 'A run for a new spec or revi
 export function readiness(facts: Facts): Verdict {
   if (facts.deleting) return notReady('Deleting', 'It is being deleted');
   if (facts.outdated) return notReady('Outdated', 'Its spec has changed since the last run');
+  if (facts.waiting)
+    return notReady('Waiting', 'The last run is waiting; the Successful condition says for what');
   if (facts.failed) return notReady('RunFailed', 'The last run failed');
   let unread: Child | undefined;
   for (const child of facts.children.filter(counts)) {

@@ -41,6 +41,9 @@ const childSchema = z.object({
   fields: z.array(z.string()).optional(),
 });
 
+/** What a playbook can say of a task's failure, with the tags `soloist_permanent` and `soloist_waiting`. */
+export const FAILURE_TAGS = ['permanent', 'waiting'] as const;
+
 const runSchema = z.object({
   id: z.string(),
   startedAt: time,
@@ -49,6 +52,9 @@ const runSchema = z.object({
   /** Absent while it runs, and after it died without a word. */
   outcome: z.enum(['succeeded', 'failed', 'interrupted']).optional(),
   failedTask: z.string().optional(),
+  /** That task's file and line. */
+  failedAt: z.string().optional(),
+  tag: z.enum(FAILURE_TAGS).optional(),
 });
 
 const readySchema = z.object({
@@ -60,7 +66,11 @@ const readySchema = z.object({
   since: time,
 });
 
-const concludedSchema = z.object({ revision: z.string(), failed: z.boolean() });
+const concludedSchema = z.object({
+  revision: z.string(),
+  failed: z.boolean(),
+  waitingSince: time.optional(),
+});
 
 /** Times are milliseconds since 1970. docs/runs.md describes the format; only an optional field may be added without a new version. */
 const recordSchema = z.object({
@@ -90,6 +100,10 @@ const recordSchema = z.object({
   /** Shutdowns that have cut the unfinished run short. */
   interruptions: z.number().optional(),
   failures: z.number(),
+  /** The last failure is not worth repeating until something changes. */
+  permanent: z.boolean().optional(),
+  /** Runs in a row that ended with "not yet". They are no failures. */
+  waiting: z.object({ runs: z.number(), since: time }).optional(),
   concludedAt: time.optional(),
   next: z.object({ at: time, why: z.enum(['retry', 'requeue']) }).optional(),
   /** A fight: runs in a row that undid someone's change. `child` is the latest such child, and `others` the earlier ones. */
@@ -113,12 +127,14 @@ const recordSchema = z.object({
 export type Child = z.infer<typeof childSchema>;
 export type Run = z.infer<typeof runSchema>;
 export type RunRecord = z.infer<typeof recordSchema>;
+export type FailureTag = (typeof FAILURE_TAGS)[number];
 export type Ready = z.infer<typeof readySchema>;
 export type Concluded = z.infer<typeof concludedSchema>;
 
 /** How the last run that reached an outcome ended. */
-export function lastConcluded({ unfinished, before, revision, failures }: RunRecord): Concluded | undefined {
-  return unfinished ? before : { revision, failed: failures > 0 };
+export function lastConcluded(record: RunRecord): Concluded | undefined {
+  const { unfinished, before, revision, failures, waiting } = record;
+  return unfinished ? before : { revision, failed: failures > 0, waitingSince: waiting?.since };
 }
 
 /** Nothing, for a record that cannot be read: the next run rewrites it. */

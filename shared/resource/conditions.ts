@@ -1,5 +1,6 @@
 import { RUNNING_MESSAGES } from '../due/bookkeeping.js';
 import type { Verdict } from '../ready/ready.js';
+import type { FailureTag } from '../records/record.js';
 
 /** How many of a run's tasks ended in each way. */
 export interface Stats {
@@ -23,7 +24,7 @@ export type Phase =
   /** `sameGeneration`: the last success still describes the resource. */
   (
     | { phase: 'running'; sameGeneration: boolean }
-    | { phase: 'concluded'; stats: Stats; failure?: string }
+    | { phase: 'concluded'; stats: Stats; failure?: string; tag?: FailureTag }
     /** Between runs. */
     | { phase: 'resting' }
   ) & {
@@ -67,7 +68,7 @@ function running(conditions: Condition[], { sameGeneration }: Phase & { phase: '
   ];
 }
 
-function concluded({ stats, failure }: Phase & { phase: 'concluded' }, now: Date): Condition[] {
+function concluded({ stats, failure, tag }: Phase & { phase: 'concluded' }, now: Date): Condition[] {
   const ansibleResult = { ...stats, completion: now.toISOString().replace('Z', '') };
   if (failure === undefined) {
     return [
@@ -82,6 +83,20 @@ function concluded({ stats, failure }: Phase & { phase: 'concluded' }, now: Date
       { type: 'Failure', status: 'False', reason: 'Successful', message: '' },
     ];
   }
+  const message = failure.slice(0, MAX_MESSAGE);
+  if (tag === 'waiting') {
+    return [
+      {
+        type: 'Running',
+        status: 'True',
+        reason: 'Waiting',
+        message: RUNNING_MESSAGES.waiting,
+        ansibleResult,
+      },
+      { type: 'Successful', status: 'False', reason: 'Waiting', message },
+      { type: 'Failure', status: 'False', reason: 'Waiting', message: '' },
+    ];
+  }
   const failed = { status: 'False', reason: 'Failed', message: RUNNING_MESSAGES.failed };
   return [
     { type: 'Running', ...failed },
@@ -89,8 +104,8 @@ function concluded({ stats, failure }: Phase & { phase: 'concluded' }, now: Date
     {
       type: 'Failure',
       status: 'True',
-      reason: 'Failed',
-      message: failure.slice(0, MAX_MESSAGE),
+      reason: tag === 'permanent' ? 'Permanent' : 'Failed',
+      message,
       ansibleResult,
     },
   ];

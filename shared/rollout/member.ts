@@ -46,16 +46,26 @@ export function memberOf(resource: Identity, view: ResourceView, stored: RunReco
 }
 
 export function isHealthy({ last, ready }: Member): boolean {
-  return last?.failed === false && (ready?.status ?? 'True') === 'True';
+  return last?.failed === false && last.waitingSince === undefined && (ready?.status ?? 'True') === 'True';
 }
 
-/** `untried` covers one whose first run has not ended, and one that still has time to become Ready. */
+/** `untried` covers one whose first run has not ended, and one that still has time to stop waiting or become Ready. */
 export function standingOf(member: Member, { revision, settings, needsReady, now }: Wish): Standing {
-  const { last, ready } = member;
   if (member.revision !== revision) return 'untried';
-  const hasRun = last?.revision === revision;
-  if (hasRun && last.failed) return { why: 'its run failed' };
-  if (hasRun && (!needsReady || ready?.status === 'True')) return 'done';
-  if (member.away || !ready || now - ready.since < settings.timeoutMs) return 'untried';
-  return { why: `not Ready within ${formatDuration(settings.timeoutMs)}: ${ready.message}` };
+  const last = member.last?.revision === revision ? member.last : undefined;
+  if (last?.failed) return { why: 'its run failed' };
+  const delay = delayOf(last, needsReady ? member.ready : undefined);
+  if (!delay) return last && (!needsReady || member.ready) ? 'done' : 'untried';
+  if (member.away || now - delay.since < settings.timeoutMs) return 'untried';
+  return { why: `${delay.what} ${formatDuration(settings.timeoutMs)}${delay.detail}` };
+}
+
+function delayOf(
+  last: Concluded | undefined,
+  ready: Ready | undefined,
+): { since: number; what: string; detail: string } | undefined {
+  if (last?.waitingSince !== undefined)
+    return { since: last.waitingSince, what: 'still waiting after', detail: '' };
+  if (!ready || ready.status === 'True') return undefined;
+  return { since: ready.since, what: 'not Ready within', detail: `: ${ready.message}` };
 }

@@ -83,6 +83,16 @@ for (const core of ['oldest', 'newest'] as const) {
       assert.equal(heard.printed.at(-1), 'is [1] False False');
     });
 
+    test("a failure has its task's tag, own or inherited", async () => {
+      const table: [string, string | undefined][] = [
+        ['- {command: "false", tags: "other,soloist_waiting"}', 'waiting'],
+        ['- {block: [{command: "false"}], tags: soloist_permanent}', 'permanent'],
+        ['- {block: [{fail: {}, tags: [soloist_waiting]}], tags: [soloist_permanent]}', 'waiting'],
+        ['- {block: [{fail: {}, tags: [soloist_waiting]}], rescue: [{fail: {}}]}', undefined],
+      ];
+      for (const [tasks, tag] of table) assert.equal((await play(tasks)).failure!.tag, tag, tasks);
+    });
+
     test('fails for an unrescued task alone, and names it', async () => {
       const heard = await play(`
         - {fail: {msg: ignored}, ignore_errors: true}
@@ -90,6 +100,7 @@ for (const core of ['oldest', 'newest'] as const) {
         - {name: Last straw, fail: {msg: "{{ item }}"}, loop: [too heavy]}`);
       assert.deepEqual(heard.failure, {
         task: 'Last straw',
+        path: `${dir}/play-${serial}.yml:7`,
         message: `Task 'Last straw' (${dir}/play-${serial}.yml:7) failed: too heavy`,
       });
       assert.equal(heard.stats.failures, 1);

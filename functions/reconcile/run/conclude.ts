@@ -61,10 +61,14 @@ async function closingWrites(
   const { survey, writer } = run;
   const { finalizer } = survey.subject.watch;
   let outcome = reached;
+  let isRefused = false;
   const attempt = (what: string, write: () => Promise<void>): Promise<void> =>
     write().catch((error: unknown) => {
       if (!(error instanceof ApiError)) throw error;
-      outcome = { ...outcome, failure: outcome.failure ?? { message: `${what}: ${error.message}` } };
+      isRefused = true;
+      // The write must be tried again, whatever the playbook has said of its own failure.
+      const failure = outcome.failure ?? { message: `${what}: ${error.message}` };
+      outcome = { ...outcome, failure: { ...failure, tag: undefined } };
     });
   await attempt('The resource cannot be read', () => writer.refresh());
   if (run.finalizing && finalizer && !outcome.failure && !isPending)
@@ -76,17 +80,18 @@ async function closingWrites(
     await attempt('The finalizer cannot be added', () =>
       writer.update((latest) => withFinalizer(latest, finalizer.name)),
     );
-  const ready = await judgeReady(run, outcome.failure !== undefined);
+  const ready = await judgeReady(run, outcome);
   if (!isGone(writer.latest))
     await attempt('The conditions cannot be written', () =>
       setConditions(run, {
         phase: 'concluded',
         stats: outcome.stats,
         failure: outcome.failure?.message,
+        tag: outcome.failure?.tag,
         ready,
       }),
     );
-  return { outcome, isRefused: outcome.failure !== reached.failure, ready };
+  return { outcome, isRefused, ready };
 }
 
 /** Retries that fail at the same task are one Event. */
@@ -94,9 +99,12 @@ function announce({ id, events }: Running, { failure }: RunOutcome, record: RunR
   const previous = record.runs
     .slice(0, -1)
     .findLast(({ outcome }) => outcome === 'succeeded' || outcome === 'failed');
-  const hadFailed = previous?.outcome === 'failed';
-  if (failure && (record.failures === 1 || previous?.failedTask !== failure.task))
-    events.post('Warning', 'RunFailed', failure.message, id);
+  const hadFailed = previous?.outcome === 'failed' && previous.tag !== 'waiting';
+  const isNews = (record.waiting?.runs ?? record.failures) === 1 || previous?.failedTask !== failure?.task;
+  if (failure && isNews) {
+    if (record.waiting) events.post('Normal', 'Waiting', failure.message, id);
+    else events.post('Warning', 'RunFailed', failure.message, id);
+  }
   if (!failure && hadFailed) events.post('Normal', 'Recovered', 'The run succeeded, after a failure.', id);
 }
 

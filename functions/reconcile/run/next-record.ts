@@ -10,6 +10,7 @@ import {
 import { changedFields, type ResourceView } from '../../../shared/due/resource-view.js';
 import type { Parts } from '../../../shared/due/fingerprint.js';
 import type { Identity } from '../../../shared/kube/objects.js';
+import type { Failure } from '../handler.js';
 
 const RUNS_KEPT = 10;
 const EVENTS_KEPT = 64;
@@ -17,6 +18,8 @@ const EVENTS_KEPT = 64;
 const CHILDREN_BYTES = 220_000;
 const FIRST_RETRY_MS = 1000;
 const LAST_RETRY_MS = 15 * 60_000;
+/** What a run waits for will come, and nothing may tell us when. */
+const LAST_WAIT_MS = 2 * 60_000;
 
 export interface Start {
   resource: Identity;
@@ -37,7 +40,7 @@ export interface End {
   eventKey: string;
   parts: Parts;
   children: Child[];
-  failure?: { task?: string };
+  failure?: Omit<Failure, 'message'>;
   requeueMs?: number;
   maxRetries?: number;
   kept?: string[];
@@ -52,7 +55,16 @@ export interface End {
 export function started(previous: RunRecord | undefined, start: Start): RunRecord {
   const { resource, view, revision, inputKinds, run, isChange } = start;
   const own = previous?.uid === view.uid ? previous : undefined;
-  const { interruptions, failures = 0, concludedAt, contest, loop, events = [], runs = [] } = own ?? {};
+  const {
+    interruptions,
+    failures = 0,
+    waiting,
+    concludedAt,
+    contest,
+    loop,
+    events = [],
+    runs = [],
+  } = own ?? {};
   return {
     version: RECORD_VERSION,
     resource,
@@ -65,7 +77,7 @@ export function started(previous: RunRecord | undefined, start: Start): RunRecor
     unfinished: true,
     ...forRollout(own, start),
     interruptions,
-    failures: isChange ? 0 : failures,
+    ...(isChange ? { failures: 0 } : { failures, waiting }),
     concludedAt,
     contest,
     loop,
@@ -90,11 +102,14 @@ function forRollout(
 }
 
 export function concluded(record: RunRecord, end: End): RunRecord {
-  const failures = end.failure ? record.failures + 1 : 0;
+  const { failure } = end;
+  const setbacks = setbacksAfter(record, end);
   return {
     ...withLastRun(record, end.now, {
-      outcome: end.failure ? 'failed' : 'succeeded',
-      failedTask: end.failure?.task?.slice(0, 200),
+      outcome: failure ? 'failed' : 'succeeded',
+      failedTask: failure?.task?.slice(0, 200),
+      failedAt: failure?.path?.slice(-300),
+      tag: failure?.tag,
     }),
     parts: end.parts,
     unfinished: false,
@@ -102,9 +117,9 @@ export function concluded(record: RunRecord, end: End): RunRecord {
     routine: undefined,
     ready: end.ready && dated(end.ready, record.ready, end.now),
     interruptions: undefined,
-    failures,
+    ...setbacks,
     concludedAt: end.now,
-    next: nextTimer(failures, end),
+    next: nextTimer(setbacks, end),
     kept: end.kept,
     contest: end.contest,
     loop: end.loop,
@@ -126,12 +141,25 @@ export function retryDelayMs(failures: number, jitter: number): number {
   return Math.min(LAST_RETRY_MS, Math.round(FIRST_RETRY_MS * 2 ** (failures - 1) * (1 + jitter / 4)));
 }
 
+type Setbacks = Pick<RunRecord, 'failures' | 'permanent' | 'waiting'>;
+
+function setbacksAfter({ failures, waiting }: RunRecord, { failure, now }: End): Setbacks {
+  const waits = failure?.tag === 'waiting';
+  return {
+    failures: failure && !waits ? failures + 1 : 0,
+    permanent: failure?.tag === 'permanent' || undefined,
+    waiting: waits ? { runs: (waiting?.runs ?? 0) + 1, since: waiting?.since ?? now } : undefined,
+  };
+}
+
 function nextTimer(
-  failures: number,
+  { failures, permanent, waiting }: Setbacks,
   { now, requeueMs, maxRetries = Infinity, jitter }: End,
 ): RunRecord['next'] {
+  if (waiting) return { at: now + Math.min(LAST_WAIT_MS, retryDelayMs(waiting.runs, jitter)), why: 'retry' };
   if (failures === 0) return requeueMs ? { at: now + requeueMs, why: 'requeue' } : undefined;
-  return failures > maxRetries ? undefined : { at: now + retryDelayMs(failures, jitter), why: 'retry' };
+  if (permanent || failures > maxRetries) return undefined;
+  return { at: now + retryDelayMs(failures, jitter), why: 'retry' };
 }
 
 function withLastRun(record: RunRecord, now: number, result: Partial<Run>): RunRecord {

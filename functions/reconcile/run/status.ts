@@ -6,6 +6,7 @@ import type { KubeObject } from '../../../shared/kube/objects.js';
 import { liveReadiness } from '../../../shared/ready/live.js';
 import type { Verdict } from '../../../shared/ready/ready.js';
 import type { Ledger } from '../children/ledger.js';
+import type { RunOutcome } from '../handler.js';
 import type { Phase } from '../../../shared/resource/conditions.js';
 import type { KubernetesEvents } from '../../../shared/resource/kubernetes-events.js';
 import type { ResourceWriter } from '../../../shared/resource/writer.js';
@@ -19,13 +20,14 @@ interface Reporting {
 }
 
 /** Nothing, unless `soloist.ready` is on. */
-export async function judgeReady(run: Reporting, failed: boolean): Promise<Verdict | undefined> {
+export async function judgeReady(run: Reporting, { failure }: RunOutcome): Promise<Verdict | undefined> {
   const { survey, writer, ledger } = run;
   if (!survey.subject.watch.soloist.ready || !writer.latest) return undefined;
   return liveReadiness(writer.kube, {
     deleting: writer.latest.metadata.deletionTimestamp !== undefined,
     outdated: isOutdated(run, writer.latest),
-    failed,
+    failed: failure !== undefined,
+    waiting: failure?.tag === 'waiting',
     children: ledger.children(true),
   });
 }

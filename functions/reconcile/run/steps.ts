@@ -1,8 +1,9 @@
 // The steps of one run, in order: lock, prepare, supervise, conclude.
-import type { Answer } from '../../../shared/contract/event.js';
+import type { Answer, Outcome } from '../../../shared/contract/event.js';
 import { messageOf } from '../../../shared/errors.js';
 import { identityOf } from '../../../shared/kube/objects.js';
 import { isGone } from '../../../shared/resource/finalizer.js';
+import type { RunOutcome } from '../handler.js';
 import { conclude } from './conclude.js';
 import type { Instance } from './instance.js';
 import { interrupted } from './next-record.js';
@@ -34,7 +35,7 @@ export async function run(
       report(instance, running, 'interrupted', { error: 'The resource was deleted during the run.' });
       return { status: 204, outcome: 'gone' };
     }
-    if (result.failure && shutdown.aborted) {
+    if (result.failure && !result.failure.tag && shutdown.aborted) {
       if (!lock.record.interruptions) {
         await lock.release(interrupted(lock.record, clock.now(), ledger.children(false)));
         report(instance, running, 'interrupted', {});
@@ -46,9 +47,9 @@ export async function run(
       result = { ...result, failure: { message: CUT_SHORT_TWICE } };
     }
     result = await conclude(running, result, clock);
-    const outcome = result.failure ? 'failed' : 'succeeded';
+    const outcome = outcomeOf(result);
     report(instance, running, outcome, {
-      error: result.failure?.message,
+      [outcome === 'waiting' ? 'waitingFor' : 'error']: result.failure?.message,
       tasks: result.paths,
       phases: result.phases,
     });
@@ -64,9 +65,14 @@ export async function run(
   }
 }
 
+function outcomeOf({ failure }: RunOutcome): Outcome {
+  if (!failure) return 'succeeded';
+  return failure.tag === 'waiting' ? 'waiting' : 'failed';
+}
+
 function report({ clock, metrics }: Instance, running: Running, outcome: string, details: object): void {
   const durationMs = clock.now() - running.startedAt;
-  running.log[outcome === 'succeeded' ? 'info' : 'error'](
+  running.log[['succeeded', 'waiting'].includes(outcome) ? 'info' : 'error'](
     { cause: running.causeText, outcome, durationMs, ...details },
     'run finished',
   );

@@ -64,9 +64,10 @@ export async function supervise(
     );
     if (outcome.failure && abort.signal.reason === 'gone') return 'gone';
     if (!outcome.failure || abort.signal.reason !== 'timeout') return outcome;
-    const where = outcome.failure.task ? ` in task "${outcome.failure.task}"` : '';
+    const { task, path } = outcome.failure;
+    const where = task ? ` in task "${task}"${path ? ` (${path})` : ''}` : '';
     const message = `The run timed out after ${formatDuration(timeoutMs ?? 0)}${where}. Raise soloist.timeout in its watch if it needs longer.`;
-    return { ...outcome, failure: { ...outcome.failure, message } };
+    return { ...outcome, failure: { message, task, path } };
   } finally {
     end();
     timer?.cancel();

@@ -5,9 +5,17 @@ import type { ApiKind } from '../../../shared/kube/discovery.js';
 import { describe, identityOf, type KubeObject } from '../../../shared/kube/objects.js';
 import type { Transport } from '../../../shared/kube/transport.js';
 import type { Ledger } from '../children/ledger.js';
-import { failedOutcome, type Call, type Handler, type Reporter, type RunOutcome } from '../handler.js';
+import {
+  failedOutcome,
+  withTexts,
+  type Call,
+  type Handler,
+  type Reporter,
+  type RunOutcome,
+} from '../handler.js';
 import type { Masker } from '../logs/masker.js';
 import type { Observer } from '../proxy/context.js';
+import { Denials } from '../proxy/denials.js';
 import { startProxy } from '../proxy/listener.js';
 import { otherOwner, type Owner } from '../proxy/ownership.js';
 
@@ -48,11 +56,12 @@ export async function callThroughProxy(
     mask,
     warn: (reason, message) => call.reporter.warn(reason, mask(message)),
   };
+  const denials = new Denials();
   const proxy = await startProxy({
     owner,
     stampsOwner: call.stampsOwner,
-    send: upstream.send,
-    upgrade: (request) => upstream.upgrade(request),
+    send: async (request) => denials.notice(await upstream.send(request)),
+    upgrade: async (request) => denials.notice(await upstream.upgrade(request)),
     actAs: serviceAccount && `system:serviceaccount:${owner.namespace}:${serviceAccount}`,
     observer: observerFor({ ...call, reporter }, owner),
     clock: call.clock,
@@ -66,10 +75,9 @@ export async function callThroughProxy(
       { id, subject, resource, finalizing, preview, cluster, reporter },
       signal,
     );
-    return {
-      ...outcome,
-      failure: failure && { message: mask(failure.message), task: failure.task && mask(failure.task) },
-    };
+    if (!failure) return outcome;
+    const message = [failure.message, ...denials.explain(failure.message)].join('\n');
+    return { ...outcome, failure: withTexts({ ...failure, message }, mask) };
   } catch (error) {
     if (error instanceof UserError) return failedOutcome(mask(error.message));
     throw error;

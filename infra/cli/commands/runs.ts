@@ -24,6 +24,7 @@ const COLOURS = new Map<string, Colour>([
   ['interrupted', 'yellow'],
   ['unfinished', 'yellow'],
   ['unready', 'yellow'],
+  ['waiting', 'yellow'],
   ['succeeded', 'green'],
   ['ok', 'green'],
 ]);
@@ -131,12 +132,12 @@ function historyText(history: History): string {
       `${describe(history)}: ${state}${detail ? ` (${detail})` : ''}${nextAt ? `; next run ${relative(nextAt)}` : ''}`,
     ],
   ]);
-  const rows = history.runs.map(({ startedAt, durationMs, outcome, failedTask, cause }) => [
+  const rows = history.runs.map(({ startedAt, durationMs, outcome, failedTask, failedAt, cause }) => [
     relative(startedAt),
     durationMs === undefined ? '' : span(durationMs),
     outcome,
     cause,
-    failedTask ?? '',
+    [failedTask, failedAt && `(${failedAt})`].filter(Boolean).join(' '),
   ]);
   return rows.length === 0
     ? head

@@ -1,6 +1,7 @@
 import { constants } from 'node:os';
 import { z } from 'zod';
-import { GAPS, type RunOutcome } from '../../handler.js';
+import { GAPS, withTexts, type RunOutcome } from '../../handler.js';
+import { FAILURE_TAGS } from '../../../../shared/records/record.js';
 import { messageOf } from '../../../../shared/errors.js';
 import type { Forked } from './fork-server.js';
 import type { Invocation, TaskEvent } from './invocation.js';
@@ -12,7 +13,14 @@ const LONGEST_PREAMBLE = 1 << 20;
 const endSchema = z.object({
   type: z.literal('end'),
   code: z.number().optional(),
-  failure: z.object({ message: z.string(), task: z.string().optional() }).optional(),
+  failure: z
+    .object({
+      message: z.string(),
+      task: z.string().optional(),
+      path: z.string().optional(),
+      tag: z.enum(FAILURE_TAGS).optional(),
+    })
+    .optional(),
   stats: z
     .object({ ok: z.number(), changed: z.number(), skipped: z.number(), failures: z.number() })
     .optional(),
@@ -32,7 +40,7 @@ const messageSchema = z.discriminatedUnion('type', [
   z.object({
     type: z.literal('task'),
     event: z.object({
-      status: z.enum(['started', 'ok', 'changed', 'skipped', 'failed', 'ignored', 'unreachable']),
+      status: z.enum(['started', 'ok', 'changed', 'skipped', 'failed', 'ignored', 'unreachable', 'waiting']),
       task: z.string(),
       action: z.string(),
       path: z.string(),
@@ -119,19 +127,14 @@ function shownEvent(event: TaskEvent, masking: Masking): TaskEvent {
 function count(stats: RunOutcome['stats'], { status }: TaskEvent): void {
   if (status === 'ok' || status === 'changed' || status === 'ignored') stats.ok++;
   if (status === 'changed' || status === 'skipped') stats[status]++;
-  if (status === 'failed' || status === 'unreachable') stats.failures++;
+  if (['failed', 'unreachable', 'waiting'].includes(status)) stats.failures++;
 }
 
 export function resultOf(heard: Transcript, masking: Masking, signal: AbortSignal): RunOutcome {
   const { stats = heard.counted, paths = { fast: 0, stock: 0 }, phases = {}, requeueAfter } = heard.end ?? {};
   const failure = heard.end ? reportedFailure(heard.end, heard.preamble) : interruption(heard, signal);
   return {
-    ...(failure && {
-      failure: {
-        message: shown(failure.message, masking),
-        ...(failure.task !== undefined && { task: shown(failure.task, masking) }),
-      },
-    }),
+    ...(failure && { failure: withTexts(failure, (text) => shown(text, masking)) }),
     ...(requeueAfter !== undefined && { requeueAfter: shown(requeueAfter, masking) }),
     ...(heard.end?.gap && { gap: heard.end.gap }),
     stats: failure ? { ...stats, failures: Math.max(1, stats.failures) } : stats,
@@ -156,5 +159,6 @@ function interruption({ exit, lastEvent }: Transcript, signal: AbortSignal): Run
   let what = name ? `Ansible was killed by ${name}` : 'Ansible ended unexpectedly';
   if (signal.aborted) what = `The run was stopped (${messageOf(signal.reason)})`;
   if (lastEvent?.status !== 'started') return { message: what };
-  return { message: `${what} in task '${lastEvent.task}' (${lastEvent.path})`, task: lastEvent.task };
+  const { task, path } = lastEvent;
+  return { message: `${what} in task '${task}' (${path})`, task, path };
 }

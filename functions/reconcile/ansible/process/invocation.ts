@@ -22,7 +22,7 @@ export interface VariableLayer {
 
 /** Every text in it has been masked, and then cut. */
 export interface TaskEvent {
-  status: 'started' | 'ok' | 'changed' | 'skipped' | 'failed' | 'ignored' | 'unreachable';
+  status: 'started' | 'ok' | 'changed' | 'skipped' | 'failed' | 'ignored' | 'unreachable' | 'waiting';
   task: string;
   action: string;
   /** File and line. */

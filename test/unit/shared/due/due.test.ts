@@ -491,3 +491,32 @@ test('a resource that waits for its turn in a rollout runs only for what it asks
   for (const [setup, later, cause] of table)
     assert.equal(held(setup, later), cause, JSON.stringify([setup, later]));
 });
+
+test('a permanent failure waits for a change, and not for the period', () => {
+  const { cause } = settle({ periodMs: 1000, end: { failure: { tag: 'permanent' } } });
+  const laters = [{ now: T + 10 ** 9 }, { resource: edited }, { children: [] }, { revision: 'r2' }];
+  assert.deepEqual(laters.map(cause), [
+    undefined,
+    'spec changed',
+    'ConfigMap settings: deleted',
+    'the operator changed',
+  ]);
+});
+
+test('waiting backs off up to two minutes, and maxRetries does not end it', () => {
+  const end: any = {
+    now: T,
+    eventKey: 'e',
+    parts: {},
+    children: [],
+    jitter: 0,
+    maxRetries: 0,
+    failure: { tag: 'waiting' },
+  };
+  const { record: first, cause } = settle({ end: { failure: end.failure, maxRetries: 0 } });
+  assert.deepEqual([cause(), cause({ now: T + 1000 })], [undefined, 'retry after waiting']);
+  let record = first;
+  const waits = Array.from({ length: 8 }, () => (record = concluded(record, end)).next!.at - T);
+  assert.deepEqual(waits, [2000, 4000, 8000, 16_000, 32_000, 64_000, 120_000, 120_000]);
+  assert.equal(record.failures, 0);
+});

@@ -181,6 +181,17 @@ test('a step waits for Ready and for the soak, which a lapse begins again', () =
   assert.deepEqual(at(190).turn(), [2, 3, 4]);
 });
 
+test('one that is waiting holds its step, and fails only at the time-out', () => {
+  const fleet = new Fleet(10).deploy('v2').run(0);
+  Object.assign(fleet.members[1], {
+    revision: 'v2',
+    last: { revision: 'v2', failed: false, waitingSince: 0 },
+  });
+  assert.deepEqual([fleet.look().turn(), fleet.state!.attempt!.halted], [[], undefined]);
+  fleet.now = 100;
+  assert.equal(fleet.look().state!.attempt!.failures[0].why, 'still waiting after 100ms');
+});
+
 test('one that goes, or is paused before its run, gives its place to the next', () => {
   const fleet = new Fleet(10).deploy('v2');
   fleet.members[0].away = true;

@@ -32,6 +32,7 @@ class Report(CallbackBase):  # type: ignore[misc]
         self._stats: Any = None
         self._rescued = 0
         self._failures: list[dict[str, str]] = []
+        self._tags: set[str | None] = set()
         self._running: dict[str, str] | None = None
         self._play: Any = None
         self._unreachable: list[str] = []
@@ -71,11 +72,14 @@ class Report(CallbackBase):  # type: ignore[misc]
             causes.append({**(self._running or {}), "message": _whole(_describe(error))})
         if not causes:
             return None
+        # One failure without the tag may pass by itself, or must not be kept quiet, so all must agree.
+        tag = next(iter(self._tags)) if error is None and len(self._tags) == 1 else None
+        verb = "is waiting" if tag == "waiting" else "failed"
         lines = [
-            f"Task '{c['task']}' ({c['path']}) failed: {c['message']}" if "task" in c else c["message"] for c in causes
+            f"Task '{c['task']}' ({c['path']}) {verb}: {c['message']}" if "task" in c else c["message"] for c in causes
         ]
-        named = {"task": causes[0]["task"]} if "task" in causes[0] else {}
-        return {"message": "\n".join(lines), **named}
+        named = {key: causes[0][key] for key in ("task", "path") if key in causes[0]}
+        return {"message": "\n".join(lines), **named, **({"tag": tag} if tag else {})}
 
     def warn(self, reason: str, message: str) -> None:
         self._events.send({"type": "warning", "reason": reason, "message": _whole(message)})
@@ -135,8 +139,11 @@ class Report(CallbackBase):  # type: ignore[misc]
     def _fail(self, status: str, result: Any, unreachable: bool = False) -> None:
         hosts = ", ".join(dict.fromkeys(self._unreachable)) or _host_of(result)
         prefix = f"host {hosts} is unreachable: " if unreachable else ""
-        event = self._send(status, result._task, prefix + _reason(result._result))
+        tag = _tag_of(result._task)
+        shown = "waiting" if tag == "waiting" and status != "ignored" else status
+        event = self._send(shown, result._task, prefix + _reason(result._result))
         if status != "ignored":
+            self._tags.add(tag)
             self._failures = [*self._failures[1 - _MOST_FAILURES :], event]
 
     def _send(self, status: str, task: Any, message: str | None = None) -> dict[str, str]:
@@ -165,6 +172,11 @@ def _whole(text: str, most_bytes: int = _LONGEST_MESSAGE) -> str:
 
 def _text(value: Any) -> str:
     return value if isinstance(value, str) else json.dumps(value, default=str, ensure_ascii=False)
+
+
+def _tag_of(task: Any) -> str | None:
+    """A task's tags include those that it inherits. With both, waiting wins: it is the one that is tried again."""
+    return next((tag for tag in ("waiting", "permanent") if f"soloist_{tag}" in task.tags), None)
 
 
 def _host_of(result: Any) -> str:
