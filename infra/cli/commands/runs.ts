@@ -3,12 +3,11 @@ import { hasStatus } from '../../../shared/kube/client.js';
 import { connect, type Connection } from '../../../shared/kube/connect.js';
 import { pathOf, type ApiKind } from '../../../shared/kube/discovery.js';
 import { describe, groupOf, identityOf, keyOf, type KubeObject } from '../../../shared/kube/objects.js';
-import { entryOf, OPERATOR_LABEL } from '../../../shared/records/lease-store.js';
 import type { Entry } from '../../../shared/records/store.js';
 import { historyOf, worstFirst, type History } from '../../inspect/history.js';
+import { readEntries } from '../../inspect/records.js';
 import type { ClusterFlags } from '../flags.js';
 import { catalogue, kindNamed, kindsNamed, splitTarget } from '../../inspect/kinds.js';
-import { findLeases } from '../../inspect/leases.js';
 import { note, printJson, table, type Colour } from '../output.js';
 
 export interface RunsFlags extends ClusterFlags {
@@ -37,7 +36,7 @@ export async function runs(words: string[], flags: RunsFlags): Promise<number> {
   const connection = connect({ ...flags, env: process.env });
   const namespace = flags.allNamespaces ? undefined : (flags.namespace ?? connection.namespace);
   const [entries, { kinds }] = await Promise.all([
-    readEntries(connection, flags, namespace),
+    readEntries(connection, flags.leaseNamespace, namespace),
     catalogue(connection.kube),
   ]);
   const chosen = chooseKinds(kinds, wanted.kind, [...entries.values()], namespace);
@@ -60,26 +59,6 @@ export async function runs(words: string[], flags: RunsFlags): Promise<number> {
   if (histories.every((history) => history.runs.length === 0))
     note(`No runs are recorded ${where}. ${NO_RECORDS}`);
   return 0;
-}
-
-/** Reads every record that the user may list, so that they need not know the operator's name or namespace. */
-async function readEntries(
-  { kube, namespace: own }: Connection,
-  flags: RunsFlags,
-  namespace: string | undefined,
-): Promise<Map<string, Entry>> {
-  const entries = new Map<string, Entry>();
-  const started = (entry: Entry | undefined): number => entry?.record?.runs.at(-1)?.startedAt ?? 0;
-  const take = (lease: KubeObject): void => {
-    const entry = entryOf(lease);
-    const key = entry.record && keyOf(entry.record.resource);
-    if (key && started(entry) >= started(entries.get(key))) entries.set(key, entry);
-  };
-  const search = { label: OPERATOR_LABEL, namespace: flags.leaseNamespace, nearby: [namespace ?? own, own] };
-  if (await findLeases(kube, search, take)) return entries;
-  throw new UserError(
-    "You may not list Leases, which hold the run records. Pass --lease-namespace with the operator's namespace, or ask for that right there.",
-  );
 }
 
 /**
