@@ -2,7 +2,7 @@
 import { Command } from 'commander';
 import type { Launch } from '../../functions/reconcile/ansible/process/launch.js';
 import { withHeadStart } from '../operator/head-start.js';
-import type { OperatorFlags } from '../operator/options.js';
+import { positiveInteger, type OperatorFlags } from '../operator/options.js';
 import {
   ansibleFlags,
   clusterFlags,
@@ -197,15 +197,22 @@ function addInspectingCommands(command: Define): void {
     clusterFlags(
       command(
         'plan [KIND/NAME...]',
-        'show what a run would change, writing nothing; exit 1 if there are changes',
-        'plan -f cache.yaml -n shop',
+        'show what a run would change, for one resource or all of a KIND, writing nothing; exit 1 if there are changes',
+        'plan -f cache.yaml -n shop\n  soloist plan memcached -A',
       ),
     ),
   )
     .option('-f, --filename <file>', 'plan for this version of the resource, not yet applied; - is stdin')
+    .option('-A, --all-namespaces', 'plan every resource of KIND, in every namespace')
+    .option('-l, --selector <labels>', 'plan the resources of KIND that have these labels')
+    .option('--concurrency <n>', 'plans at a time (default: the CPUs, and at least 2)', positiveInteger)
+    .option(
+      '--lease-namespace <name>',
+      "for pruning: the operator's namespace, if you may not list Leases everywhere",
+    )
     .option('--verbose', 'log each task')
     .option('--profile', 'also show the slowest tasks, and why a task is not on the fast path')
-    .addOption(outputFlag(['diff', 'json']))
+    .addOption(outputFlag(['diff', 'json', 'markdown']))
     .action(
       exitWith(async (words: string[], flags: PlanFlags) =>
         (await import('./commands/plan.js')).plan(words, flags),

@@ -3,39 +3,53 @@ import { stringify } from 'yaml';
 import type { Planned } from '../../functions/reconcile/plan/overlay.js';
 import { LAST_APPLIED } from '../../shared/contract/annotations.js';
 import { ExactNumber } from '../../shared/yaml/exact-json.js';
-import { identityOf, isMap, type Identity, type KubeObject } from '../../shared/kube/objects.js';
+import { describe, identityOf, isMap, type Identity, type KubeObject } from '../../shared/kube/objects.js';
 
 export interface Change extends Identity {
   action: 'create' | 'change' | 'delete';
   /** The hunks of a unified diff. */
   diff: string;
+  /** Soloist would delete it, because the playbook no longer makes it. */
+  pruned?: boolean;
+}
+
+/** A change, with the two sides that its diff compares. They are masked as the diff is, but for keys and numbers. */
+export interface Comparison {
+  change: Change;
+  planned: Planned;
+  old: unknown;
+  next: unknown;
 }
 
 /** What the plan would change, less status and Events. `mask` hides a Secret's value that was copied elsewhere. */
-export function changesOf(planned: Planned[], mask: (text: string) => string): Change[] {
-  return planned.flatMap(({ before, after }): Change[] => {
+export function comparisonsOf(all: Planned[], mask: (text: string) => string): Comparison[] {
+  return all.flatMap((planned): Comparison[] => {
+    const { before, after, pruned } = planned;
     const object = after ?? before;
     if (!object || (object.kind === 'Event' && /^(?:events\.k8s\.io\/)?v1$/.test(object.apiVersion)))
       return [];
-    const [old, next] = [
-      printed(hidden(shown(before, after, 'before'), after, 'before', mask)),
-      printed(hidden(shown(after, before, 'after'), before, 'after', mask)),
-    ];
-    if (old === next) return [];
-    const hunks = structuredPatch('', '', old, next, '', '', { context: 3 }).hunks.flatMap((hunk) => [
+    const old = hidden(shown(before, after, 'before'), after, 'before', mask);
+    const next = hidden(shown(after, before, 'after'), before, 'after', mask);
+    const { hunks } = structuredPatch('', '', printed(old), printed(next), '', '', { context: 3 });
+    if (hunks.length === 0) return [];
+    const lines = hunks.flatMap((hunk) => [
       `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
       ...hunk.lines,
     ]);
-    return [
-      {
-        action: !before ? 'create' : after ? 'change' : 'delete',
-        ...identityOf(object),
-        name: mask(object.metadata.name),
-        // A secret of digits may have been copied as a number.
-        diff: mask(hunks.join('\n')),
-      },
-    ];
+    const change: Change = {
+      action: !before ? 'create' : after ? 'change' : 'delete',
+      ...identityOf(object),
+      name: mask(object.metadata.name),
+      // A secret of digits may have been copied as a number.
+      diff: mask(lines.join('\n')),
+      ...(pruned && { pruned }),
+    };
+    return [{ change, planned, old, next }];
   });
+}
+
+export function headingOf(change: Change): string {
+  return `${change.action} ${describe(change)}${change.pruned ? ' (pruned)' : ''}`;
 }
 
 function shown(object: KubeObject | undefined, other: KubeObject | undefined, side: string): unknown {

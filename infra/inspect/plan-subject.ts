@@ -17,30 +17,44 @@ export interface PlanSubject {
   resource: KubeObject;
 }
 
-export async function liveSubject(
-  { kube, discovery, namespace: own }: Connection,
+export async function watchedKind(
+  { discovery }: Connection,
   watches: Watch[],
-  target: string,
-  namespace = own,
-): Promise<PlanSubject> {
-  const { kind: word, name } = splitTarget(target);
+  word: string,
+): Promise<Omit<PlanSubject, 'resource'>> {
   const installed = await Promise.allSettled(watches.map((watch) => discovery.kind(watch)));
   const kinds = installed.flatMap((result) => (result.status === 'fulfilled' ? [result.value] : []));
   if (kinds.length === 0 && installed[0]?.status === 'rejected') throw installed[0].reason;
-  let kind: ApiKind;
   try {
-    kind = kindNamed(kinds, word);
+    const kind = kindNamed(kinds, word);
+    return { watch: watches.find((watch) => listsKind([watch], kind)) as Watch, kind };
   } catch {
     throw new UserError(
       `"${word}" does not name one of the watched kinds that the cluster has: ${kinds.map((one) => one.kind).join(', ')}.`,
     );
   }
-  const resource = await kube.find(pathOf(kind, kind.namespaced ? namespace : undefined, name));
+}
+
+export async function liveSubject(
+  connection: Connection,
+  watches: Watch[],
+  target: string,
+  namespace = connection.namespace,
+): Promise<PlanSubject> {
+  const { kind: word, name } = splitTarget(target);
+  const { watch, kind } = await watchedKind(connection, watches, word);
+  const resource = await connection.kube.find(pathOf(kind, kind.namespaced ? namespace : undefined, name));
   if (!resource)
     throw new UserError(
       `There is no ${kind.kind} "${name}"${kind.namespaced ? ` in ${namespace}` : ''}. Check -n, or plan a new one with -f FILE.`,
     );
-  return { watch: watches.find((watch) => listsKind([watch], kind)) as Watch, kind, resource };
+  return { watch, kind, resource };
+}
+
+/** It is being deleted, and no finalizer of this operator holds it. */
+export function isLeaving({ watch, resource }: PlanSubject): boolean {
+  const { deletionTimestamp, finalizers = [] } = resource.metadata;
+  return Boolean(deletionTimestamp) && !(watch.finalizer && finalizers.includes(watch.finalizer.name));
 }
 
 /** The API server makes the file's resource in a dry run, so it is validated, defaulted and pruned as it would be. */

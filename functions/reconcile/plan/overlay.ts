@@ -8,6 +8,8 @@ export interface Planned {
   after?: KubeObject;
   /** `before` is taken as given, whatever the API server has. */
   assumed?: boolean;
+  /** It is deleted because the playbook no longer makes it. */
+  pruned?: boolean;
 }
 
 /** The cluster as it would be: what differs from the real one, in the order in which it was first touched. */
@@ -30,6 +32,10 @@ export class Overlay {
 
   assume(address: Address, object: KubeObject): void {
     this.touched.set(keyOf(address), { address, before: object, after: object, assumed: true });
+  }
+
+  prune(address: Address, object: KubeObject): void {
+    this.touched.set(keyOf(address), { address, before: object, pruned: true });
   }
 
   all(): Planned[] {

@@ -1,129 +1,137 @@
-import { sep } from 'node:path';
-import { ansibleHandler } from '../../../functions/reconcile/ansible/ansible-handler.js';
+import { availableParallelism } from 'node:os';
 import type { TaskProfile } from '../../../functions/reconcile/ansible/profile.js';
-import type { RunOutcome } from '../../../functions/reconcile/handler.js';
-import type { OperatorFlags } from '../../operator/options.js';
-import { Masker } from '../../../functions/reconcile/logs/masker.js';
-import { Planner } from '../../../functions/reconcile/plan/planner.js';
-import { callThroughProxy } from '../../../functions/reconcile/run/through-proxy.js';
 import { UserError } from '../../../shared/errors.js';
-import { connect } from '../../../shared/kube/connect.js';
-import { describe, identityOf } from '../../../shared/kube/objects.js';
+import { describe, identityOf, type Identity } from '../../../shared/kube/objects.js';
 import { matches } from '../../../shared/watches/selector.js';
-import { changesOf, type Change } from '../../inspect/diff.js';
-import { configure } from '../../operator/configuration.js';
-import type { ClusterFlags } from '../flags.js';
-import { engineFor } from '../../operator/function.js';
-import { createLogger } from '../../operator/logger.js';
-import { note, paint, printable, printJson, table, type Colour } from '../output.js';
-import { fileSubject, liveSubject, type PlanSubject } from '../../inspect/plan-subject.js';
-import { stopSignal } from '../../operator/signals.js';
+import { comparisonsOf } from '../../inspect/diff.js';
+import { matching, planAll } from '../../inspect/plan-fleet.js';
+import { groupsOf, type ResourcePlan } from '../../inspect/plan-groups.js';
+import {
+  fileSubject,
+  isLeaving,
+  liveSubject,
+  watchedKind,
+  type PlanSubject,
+} from '../../inspect/plan-subject.js';
+import { fleetMarkdown } from '../fleet-markdown.js';
+import { countsOf, fleetJson, nameOf } from '../fleet-report.js';
+import { fleetText } from '../fleet-text.js';
+import { note, printable, printJson } from '../output.js';
+import { diffText, profileText } from '../plan-text.js';
+import { startPlanning, withPreviewer, type PlanFlags, type Planning } from '../planning.js';
+import { startProgress } from '../progress.js';
 
-export interface PlanFlags extends OperatorFlags, ClusterFlags {
-  filename?: string;
-  verbose?: boolean;
-  profile?: boolean;
-  output: 'diff' | 'json';
-}
+export type { PlanFlags };
 
-const LINE_COLOURS: Record<string, Colour> = { '+': 'green', '-': 'red', '@': 'cyan' };
+const FLEET = 'KIND with -A, -n or -l';
+const WARNINGS_SHOWN = 3;
 
 export async function plan(words: string[], flags: PlanFlags): Promise<number> {
+  const target = words.join('/');
   if (words.length > 0 === (flags.filename !== undefined))
-    throw new UserError('Name one resource: KIND/NAME, or -f FILE.');
-  const log = await createLogger({ zapEncoder: 'console', zapLogLevel: flags.verbose ? 'info' : 'error' });
-  const configuration = configure(flags, {
-    warn: (message: unknown) => note(`warning: ${String(message)}`),
-    info: () => undefined,
-  });
-  const connection = connect({ ...flags, env: configuration.env });
-  const subject = await (flags.filename === undefined
-    ? liveSubject(connection, configuration.watches, words.join('/'), flags.namespace)
-    : fileSubject(connection, configuration.watches, flags.filename, flags.namespace));
-  const { watch, kind, resource } = subject;
-  const finalizing = isFinalizing(subject);
-  note(
-    'warning: the playbook really runs. Its writes to the cluster are dry runs, but tasks that act outside the cluster take effect.',
-  );
+    throw new UserError(`Name one resource: KIND/NAME, or -f FILE. For many, write ${FLEET}.`);
+  const choosesMany = flags.allNamespaces || flags.selector !== undefined;
+  if (words.length === 0 || target.includes('/')) {
+    if (choosesMany || flags.output === 'markdown')
+      throw new UserError(
+        `-A, -l and -o markdown are for many resources. Leave them out, or write ${FLEET}.`,
+      );
+    return planOne(await startPlanning(flags), target);
+  }
+  // A name that was only forgotten must not run the playbook for a whole namespace.
+  if (!choosesMany && flags.namespace === undefined)
+    throw new UserError(
+      `${JSON.stringify(target)} names no resource. Write KIND/NAME, such as memcached/cache, or ${FLEET}.`,
+    );
+  if (flags.profile) throw new UserError('--profile is for one resource. Write KIND/NAME.');
+  return planMany(await startPlanning(flags), target);
+}
 
-  const planner = new Planner(connection.transport.send);
-  // The edit to the resource is the user's own change, so the plan does not list it.
-  planner.overlay.assume({ ...kind, ...identityOf(resource) }, resource);
-  const masker = new Masker();
-  const abort = new AbortController();
-  void stopSignal(log).then(() => abort.abort());
-  const engine = await engineFor({ ...configuration, watches: [watch] }, flags, connection.secretPaths, log);
+async function planOne(planning: Planning, target: string): Promise<number> {
+  const { flags, connection, configuration } = planning;
+  const subject = await (flags.filename === undefined
+    ? liveSubject(connection, configuration.watches, target, flags.namespace)
+    : fileSubject(connection, configuration.watches, flags.filename, flags.namespace));
+  const { watch } = subject;
+  const resource = identityOf(subject.resource);
+  if (!matches(watch.selector, subject.resource.metadata.labels))
+    note("warning: it is outside the watch's selector, so the operator would not run it.");
+  if (isLeaving(subject))
+    throw new UserError(
+      `${describe(resource)} is being deleted and has no finalizer of this operator, so nothing would run.`,
+      1,
+    );
+
   let profile: TaskProfile[] | undefined;
   const onProfile = (slowest: TaskProfile[]): void => void (profile = flags.profile ? slowest : undefined);
-  const result = await callThroughProxy(
-    ansibleHandler(engine, { ...configuration.ansibleOptions, onProfile }),
-    {
-      id: 'plan',
-      subject: { watch, verbosity: flags.ansibleVerbosity },
-      kind,
-      resource,
-      finalizing,
-      preview: true,
-      upstream: planner,
-      stampsOwner: flags.injectOwnerRef,
-      masker,
-      clock: connection.kube.clock,
-      reporter: {
-        log,
-        warn: (_reason, message) => note(`warning: ${printable(message)}`),
-        output: () => undefined,
-      },
-      recordMetric: () => undefined,
-    },
-    abort.signal,
-  ).finally(() => engine.close());
-
-  const changes = changesOf(planner.overlay.all(), (text) => masker.text(text));
-  if (flags.output === 'json')
-    printJson({
-      resource: identityOf(resource),
-      finalizer: finalizing,
-      changes,
-      failure: result.failure,
-      profile,
-    });
-  else process.stdout.write(diffText(changes, result) + (profile ? profileText(profile) : ''));
-  if (result.failure) note(`The playbook failed, so the plan stops there: ${result.failure.message}`);
-  return changes.length > 0 || result.failure ? 1 : 0;
-}
-
-function isFinalizing({ watch, resource }: PlanSubject): boolean {
-  const { deletionTimestamp, finalizers = [], labels } = resource.metadata;
-  if (!matches(watch.selector, labels))
-    note("warning: it is outside the watch's selector, so the operator would not run it.");
-  if (!deletionTimestamp) return false;
-  if (watch.finalizer && finalizers.includes(watch.finalizer.name)) return true;
-  throw new UserError(
-    `${describe(identityOf(resource))} is being deleted and has no finalizer of this operator, so nothing would run.`,
-    1,
+  const { finalizing, failure, planned, mask } = await withPreviewer(
+    planning,
+    { watch, onProfile },
+    (previewer) =>
+      previewer.preview(subject, (message) => note(`warning: ${printable(message)}`), previewer.signal),
   );
+  const changes = comparisonsOf(planned, mask).map(({ change }) => change);
+  if (flags.output === 'json') printJson({ resource, finalizer: finalizing, changes, failure, profile });
+  else process.stdout.write(diffText(changes, failure) + (profile ? profileText(profile) : ''));
+  if (failure) note(`The playbook failed, so the plan stops there: ${failure.message}`);
+  return changes.length > 0 || failure ? 1 : 0;
 }
 
-function diffText(changes: Change[], { failure }: RunOutcome): string {
-  if (changes.length === 0) return failure ? '' : 'No changes.\n';
-  const blocks = changes.map((change) => {
-    const lines = change.diff.split('\n').map((line) => paint(LINE_COLOURS[line.charAt(0)], printable(line)));
-    return `${paint('bold', printable(`${change.action} ${describe(change)}`))}\n${lines.join('\n')}\n\n`;
+async function planMany(planning: Planning, word: string): Promise<number> {
+  const { flags, connection, configuration } = planning;
+  const { watch, kind } = await watchedKind(connection, configuration.watches, word);
+  const namespace =
+    flags.allNamespaces || !kind.namespaced ? undefined : flags.namespace || connection.namespace;
+  const resources = await matching(connection.kube, kind, namespace, flags.selector);
+  if (resources.length === 0)
+    note(`No ${kind.kind} matches ${namespace ? `in ${namespace}` : 'in the cluster'}. Check -n, -A and -l.`);
+  const plans = resources.length > 0 ? await plansOf(planning, { watch, kind }, resources) : [];
+
+  noteWarnings(plans);
+  const report = { kind: kind.kind, groups: groupsOf(plans), word, flags: carriedFlags(flags) };
+  if (flags.output === 'json') printJson(fleetJson(report));
+  else process.stdout.write(flags.output === 'markdown' ? fleetMarkdown(report) : fleetText(report));
+  const { changed, failed } = countsOf(report.groups);
+  return changed + failed > 0 ? 1 : 0;
+}
+
+function plansOf(
+  planning: Planning,
+  { watch, kind }: Omit<PlanSubject, 'resource'>,
+  resources: Identity[],
+): Promise<ResourcePlan[]> {
+  const { flags, connection } = planning;
+  return withPreviewer(planning, { watch, namesResources: true }, (previewer) => {
+    const progress = flags.verbose ? undefined : startProgress('Planning', resources.length);
+    const concurrency = previewer.isExclusive
+      ? 1
+      : (flags.concurrency ?? Math.max(2, availableParallelism()));
+    return planAll(
+      { ...previewer, watch, kind, kube: connection.kube, concurrency, planned: () => progress?.step() },
+      resources,
+    ).finally(() => progress?.stop());
   });
-  const counts = (['create', 'change', 'delete'] as const).map(
-    (action) => `${changes.filter((change) => change.action === action).length} to ${action}`,
-  );
-  return `${blocks.join('')}Plan: ${counts.join(', ')}.\n`;
 }
 
-function profileText(profile: TaskProfile[]): string {
-  const here = process.cwd() + sep;
-  const rows = profile.map(({ ms, times, task, path, stockBecause }) => [
-    (ms / 1000).toFixed(3),
-    String(times),
-    task,
-    path.startsWith(here) ? path.slice(here.length) : path,
-    stockBecause ?? '',
-  ]);
-  return `\n${table([['SECONDS', 'TIMES', 'TASK', 'WHERE', 'ON THE STOCK PATH BECAUSE'], ...rows])}`;
+function noteWarnings(plans: ResourcePlan[]): void {
+  const warned = new Map<string, string[]>();
+  for (const { resource, warnings } of plans)
+    for (const warning of warnings) warned.set(warning, [...(warned.get(warning) ?? []), nameOf(resource)]);
+  for (const [warning, [first, ...others]] of [...warned].slice(0, WARNINGS_SHOWN))
+    note(printable(`warning: ${first}${others.length > 0 ? ` and ${others.length} more` : ''}: ${warning}`));
+  if (warned.size > WARNINGS_SHOWN)
+    note(`warning: -o json has ${warned.size - WARNINGS_SHOWN} more like these.`);
+}
+
+/** Those that decide which cluster and which code a plan is for. `--ansible-args` may hold a secret, so it is left out. */
+function carriedFlags(flags: PlanFlags): string[] {
+  return Object.entries({
+    kubeconfig: flags.kubeconfig,
+    context: flags.context,
+    'watches-file': flags.watchesFile === './watches.yaml' ? undefined : flags.watchesFile,
+    'lease-namespace': flags.leaseNamespace,
+    'ansible-roles-path': flags.ansibleRolesPath,
+    'ansible-collections-path': flags.ansibleCollectionsPath,
+    'inject-owner-ref': flags.injectOwnerRef ? undefined : 'false',
+  }).flatMap(([name, value]) => (value === undefined ? [] : `--${name}=${value}`));
 }

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { Masker } from '../../../../functions/reconcile/logs/masker.js';
-import { changesOf } from '../../../../infra/inspect/diff.js';
+import { comparisonsOf } from '../../../../infra/inspect/diff.js';
 
 test("a copy of a Secret's value is masked before the diff cuts it into lines, and its change still shows", () => {
   const [old, next] = ['qq\nww\nee\nrr\ntt\nzz\n', 'qq\nww\nee\nrr\ntt\nxx\n'];
@@ -14,9 +14,9 @@ test("a copy of a Secret's value is masked before the diff cuts it into lines, a
     data: { a },
   });
   const address = { apiVersion: 'v1', plural: 'configmaps' };
-  const [change] = changesOf([{ address, before: copy(old), after: copy(next) }], (text) =>
+  const [compared] = comparisonsOf([{ address, before: copy(old), after: copy(next) }], (text) =>
     masker.text(text),
   );
-  assert.doesNotMatch(change!.diff, /qq|tt|zz|xx/);
-  assert.match(change!.diff, /^-.*\(before\)[^]*^\+.*\(after\)/m);
+  assert.doesNotMatch(compared!.change.diff, /qq|tt|zz|xx/);
+  assert.match(compared!.change.diff, /^-.*\(before\)[^]*^\+.*\(after\)/m);
 });

@@ -1,0 +1,76 @@
+// One run as a plan: the handler behind a proxy whose writes are dry runs, and then what would be pruned.
+import type { Connection } from '../../../shared/kube/connect.js';
+import { identityOf } from '../../../shared/kube/objects.js';
+import type { Child } from '../../../shared/records/record.js';
+import { sightAll } from '../../../shared/records/sightings.js';
+import { Ledger } from '../children/ledger.js';
+import type { Handler, RunOutcome } from '../handler.js';
+import { Masker } from '../logs/masker.js';
+import { prune } from '../run/prune.js';
+import { callThroughProxy, ownerOf, type ProxiedCall } from '../run/through-proxy.js';
+import type { Planned } from './overlay.js';
+import { Planner } from './planner.js';
+
+export interface PreviewCall extends Pick<
+  ProxiedCall,
+  'id' | 'subject' | 'kind' | 'resource' | 'stampsOwner'
+> {
+  reporter: Pick<ProxiedCall['reporter'], 'log' | 'warn'>;
+  /** The children in the resource's record. Only pruning needs them. */
+  recorded: Child[];
+}
+
+export interface Preview {
+  finalizing: boolean;
+  failure: RunOutcome['failure'];
+  planned: Planned[];
+  /** Hides the secrets that this run has met. */
+  mask: (text: string) => string;
+}
+
+export async function preview(
+  { kube, transport }: Connection,
+  handler: Handler,
+  call: PreviewCall,
+  signal: AbortSignal,
+): Promise<Preview> {
+  const { subject, kind, resource, reporter } = call;
+  const owner = ownerOf(call);
+  const finalizing = resource.metadata.deletionTimestamp !== undefined;
+  const planner = new Planner(transport.send);
+  // The edit to the resource is the user's own change, so the plan does not list it.
+  planner.overlay.assume({ ...kind, ...identityOf(resource) }, resource);
+  const masker = new Masker();
+  const children = [...(await sightAll(kube, call.recorded))].map(([child, live]) => ({ child, live }));
+  // A child that is pruned may hold a copy of a Secret that the playbook no longer reads.
+  for (const { live } of children) masker.learn(live);
+  const judged = { watch: subject.watch, periodMs: 0, hasStatus: kind.hasStatus };
+  const ledger = new Ledger(owner, judged, [], { resource, children });
+
+  const outcome = await callThroughProxy(
+    handler,
+    {
+      ...call,
+      finalizing,
+      preview: true,
+      upstream: planner,
+      masker,
+      ledger: children.length > 0 ? ledger : undefined,
+      clock: kube.clock,
+      reporter: { ...reporter, output: () => undefined },
+      recordMetric: () => undefined,
+    },
+    signal,
+  );
+  await prune(outcome, {
+    kube,
+    owner,
+    ledger,
+    isDeleting: () => Promise.resolve(finalizing || ledger.endedResource),
+    remove: (child, live) => Promise.resolve(planner.overlay.prune(child, live)),
+    refrained: (message) => reporter.warn('NotPruned', message),
+    warn: (reason, message) => reporter.warn(reason, message),
+  });
+  const mask = (text: string): string => masker.text(text);
+  return { finalizing, failure: outcome.failure, planned: planner.overlay.all(), mask };
+}
