@@ -3,6 +3,7 @@ import { headingOf } from '../inspect/diff.js';
 import type { Group } from '../inspect/plan-groups.js';
 import { byClaim, commandFor, nameOf, riskOf, totalsOf, type FleetReport } from './fleet-report.js';
 import { printable } from './output.js';
+import { fromHere } from './plan-text.js';
 
 /** GitHub takes 65,536 characters in a comment. */
 const ROOM = 60_000;
@@ -28,7 +29,8 @@ export function fleetMarkdown(report: FleetReport): string {
 }
 
 function sectionOf(report: FleetReport, group: Group): string {
-  const { outcome, summary, details, members } = group;
+  const { outcome, summary, path, details, members } = group;
+  const where = path ? ` in ${code(fromHere(path))}` : '';
   const risk = riskOf(group) && ` (${riskOf(group)})`;
   const names = members
     .slice(0, outcome === 'failed' ? 100 : 10)
@@ -38,7 +40,7 @@ function sectionOf(report: FleetReport, group: Group): string {
     .map((change) => `# ${headingOf(change)}\n${change.diff}`)
     .join('\n');
   return [
-    `### ${members.length}: ${code(summary.slice(0, 300))}${risk}`,
+    `### ${members.length}: ${code(summary.slice(0, 300))}${where}${risk}`,
     names.join(', ') + more,
     details.length > 0 && block(details.join('\n'), 'text'),
     diff && `<details><summary>The diff of the first</summary>\n\n${block(diff, 'diff')}\n\n</details>`,

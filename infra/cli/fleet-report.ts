@@ -12,7 +12,7 @@ export interface FleetReport {
 }
 
 export function countsOf(groups: Group[]): Record<Outcome, number> {
-  const counts = { unchanged: 0, changed: 0, failed: 0, skipped: 0 };
+  const counts = { unchanged: 0, changed: 0, failed: 0, waiting: 0, skipped: 0 };
   for (const { outcome, members } of groups) counts[outcome] += members.length;
   return counts;
 }

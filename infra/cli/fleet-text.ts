@@ -2,12 +2,14 @@
 import { gravestFirst, type Group } from '../inspect/plan-groups.js';
 import { byClaim, commandFor, nameOf, riskOf, totalsOf, type FleetReport } from './fleet-report.js';
 import { paint, printable } from './output.js';
+import { fromHere } from './plan-text.js';
 
 /** With the totals, the command and the blank lines, this makes 24. */
 const LINES = 20;
 const COLUMNS = 110;
 const INDENT = ' '.repeat(7);
 const WIDTH = COLUMNS - INDENT.length;
+const LONGEST_PATH = 44;
 
 /** One group, or several that differ only in their values. */
 interface Row extends Group {
@@ -51,7 +53,7 @@ function fitted(groups: Group[]): string[] {
 function folded(groups: Group[], textOf: (group: Group) => string): Row[] {
   const rows = new Map<string, Row>();
   for (const group of groups) {
-    const key = `${riskOf(group)} ${textOf(group)}`;
+    const key = `${riskOf(group)} ${group.path} ${textOf(group)}`;
     const row = rows.get(key) ?? { ...group, members: [], variants: 0, isMixed: false };
     const isMixed = row.isMixed || row.details.join() !== group.details.join();
     rows.set(key, {
@@ -65,10 +67,7 @@ function folded(groups: Group[], textOf: (group: Group) => string): Row[] {
 }
 
 function linesOf(row: Row, detailLines: number, failureLines: number): string[] {
-  const { outcome, summary, details, members, variants } = row;
-  const risk = riskOf(row) && `[${riskOf(row)}] `;
-  const ways = variants > 1 ? `, in ${variants} ways` : '';
-  const head = `${risk}${cut(summary, WIDTH - risk.length - ways.length)}${ways}`;
+  const { outcome, details, members } = row;
   const colour = outcome === 'failed' || row.deletes ? 'red' : row.restartsPods ? 'yellow' : undefined;
   const shown = details.slice(0, detailLines).map((line, at) => {
     const more =
@@ -82,12 +81,20 @@ function linesOf(row: Row, detailLines: number, failureLines: number): string[] 
   const isLong = outcome === 'failed' && detailLines > 1 && message.length > WIDTH;
   const names = members.map(({ resource }) => nameOf(resource));
   return [
-    `${String(members.length).padStart(INDENT.length - 2)}  ${paint(colour, head)}`,
+    `${String(members.length).padStart(INDENT.length - 2)}  ${paint(colour, headOf(row))}`,
     ...[
       ...(isLong ? [message.slice(0, WIDTH), cut(message.slice(WIDTH), WIDTH)] : shown),
       ...nameLines(names, outcome === 'failed' ? failureLines : 1).map((line) => paint('cyan', line)),
     ].map((line) => INDENT + line),
   ];
+}
+
+function headOf(row: Row): string {
+  const risk = riskOf(row) && `[${riskOf(row)}] `;
+  const path = printable(fromHere(row.path ?? ''));
+  const where = path && ` (${path.length > LONGEST_PATH ? `…${path.slice(1 - LONGEST_PATH)}` : path})`;
+  const end = where + (row.variants > 1 ? `, in ${row.variants} ways` : '');
+  return `${risk}${cut(row.summary, WIDTH - risk.length - end.length)}${end}`;
 }
 
 /** A name is never cut, since it is there to be copied. */

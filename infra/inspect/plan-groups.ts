@@ -1,5 +1,5 @@
 // Sorts a fleet's plans into groups whose changes are the same, as a pure function.
-import type { RunOutcome } from '../../functions/reconcile/handler.js';
+import type { Failure } from '../../functions/reconcile/handler.js';
 import type { Identity } from '../../shared/kube/objects.js';
 import type { Change } from './diff.js';
 import type { Effect, Fact } from './effects.js';
@@ -8,7 +8,7 @@ import { commonTemplate, fill, type Own, type Sample, type Template } from './te
 const PLACEHOLDERS: Own = { name: '<name>', namespace: '<namespace>', uid: '<uid>' };
 /** Names, namespaces and UIDs consist of these, and so does the mark that stands for a masked one. */
 const NAME_CHARACTERS = /[a-z0-9.[\]-]/g;
-const OUTCOMES = ['changed', 'failed', 'skipped', 'unchanged'] as const;
+const OUTCOMES = ['changed', 'failed', 'waiting', 'skipped', 'unchanged'] as const;
 const RISKS = ['deletes', 'restarts', undefined];
 
 export interface ResourcePlan {
@@ -18,7 +18,7 @@ export interface ResourcePlan {
   finalizer: boolean;
   changes: Change[];
   effects: Effect[];
-  failure?: RunOutcome['failure'];
+  failure?: Failure;
   /** Why the operator would not run it. */
   skipped?: string;
   warnings: string[];
@@ -32,6 +32,8 @@ export interface Group {
   deletes: boolean;
   restartsPods: boolean;
   summary: string;
+  /** The file and line of the task that failed or waits. */
+  path?: string;
   details: string[];
   members: ResourcePlan[];
 }
@@ -74,15 +76,19 @@ export function gravestFirst(a: Group, b: Group): number {
 
 export function outcomeOf({ skipped, failure, effects }: ResourcePlan): Outcome {
   if (skipped) return 'skipped';
-  if (failure) return 'failed';
+  if (failure) return failure.tag === 'waiting' ? 'waiting' : 'failed';
   return effects.length > 0 ? 'changed' : 'unchanged';
 }
 
 function factsOf({ skipped, failure, effects }: ResourcePlan): Fact[] {
   if (skipped) return [{ fixed: `skipped ${skipped}`, text: '' }];
   const risks = RISKS.filter((risk) => risk && effects.some((effect) => effect.risk === risk)).join();
-  if (failure) return [{ fixed: `failed ${risks}`, text: failure.task ?? failure.message }];
-  return [{ fixed: risks, text: '' }, ...effects.flatMap(({ facts }) => facts)];
+  const changes = [{ fixed: risks, text: '' }, ...effects.flatMap(({ facts }) => facts)];
+  if (!failure) return changes;
+  const { tag, path, task, message } = failure;
+  const stop = { fixed: `stopped ${tag} ${path} ${risks}`, text: task ?? message };
+  // A playbook often waits for what it has just changed, so those changes are the heart of its plan.
+  return tag === 'waiting' ? [stop, ...changes] : [stop];
 }
 
 /** Adds the plan if each of its facts fills one slot. Their order says nothing, since keys that hold a name sort by it. */
@@ -134,6 +140,7 @@ function groupOf(members: ResourcePlan[]): Group {
     deletes: first.effects.some(({ risk }) => risk === 'deletes'),
     restartsPods: first.effects.some(({ risk }) => risk === 'restarts'),
     summary,
+    path: first.failure?.path,
     details,
     members,
   };
@@ -142,12 +149,11 @@ function groupOf(members: ResourcePlan[]): Group {
 /** The summary, and then the details. */
 function linesOf({ skipped, failure, effects }: ResourcePlan): string[] {
   if (skipped) return [`skipped: ${skipped}`];
-  if (failure?.task !== undefined)
-    return [`failed at the task "${failure.task}"`, failure.message.replace(/^Task '.*?\) failed: /s, '')];
-  if (failure) return ['failed', failure.message];
   const sorted = effects.toSorted((a, b) => RISKS.indexOf(a.risk) - RISKS.indexOf(b.risk));
-  return [
-    [...new Set(sorted.map(({ summary }) => summary))].join('; ') || 'unchanged',
-    ...new Set(sorted.flatMap(({ details }) => details)),
-  ];
+  const changes = new Set(sorted.flatMap(({ details }) => details));
+  if (!failure)
+    return [[...new Set(sorted.map(({ summary }) => summary))].join('; ') || 'unchanged', ...changes];
+  const at = failure.task === undefined ? '' : ` at the task "${failure.task}"`;
+  const reason = at ? failure.message.replace(/^Task '.*?\) (?:failed|is waiting): /s, '') : failure.message;
+  return failure.tag === 'waiting' ? [`not yet: waiting${at}`, ...changes, reason] : [`failed${at}`, reason];
 }

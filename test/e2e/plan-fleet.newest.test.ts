@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { eventually, playbook, sharedCluster } from '../harness/index.js';
+import { eventually, manifest, playbook, sharedCluster } from '../harness/index.js';
 
 const cluster = await sharedCluster();
 
@@ -14,9 +14,12 @@ const settings = (version: number) =>
 
 test('a fleet is planned in groups and nothing is written; the upgrade then prunes what the plan showed', async (t) => {
   const operator = await cluster.operator(t, {
-    tasks: settings(1) + making('Secret', '-old', { stringData: { key: 'old-secret' } }, 'size == 9'),
+    tasks:
+      settings(1) +
+      making('Secret', '-old', { stringData: { key: 'old-secret' } }, 'size == 9') +
+      making('ConfigMap', '-copy', { data: { key: 'old-secret' } }, 'size == 9'),
     watch: {
-      soloist: { prune: [{ version: 'v1', kind: 'Secret' }] },
+      soloist: { prune: ['Secret', 'ConfigMap'].map((kind) => ({ version: 'v1', kind })) },
       selector: { matchLabels: { on: 'yes' } },
     },
   });
@@ -38,7 +41,7 @@ test('a fleet is planned in groups and nothing is written; the upgrade then prun
   assert.deepEqual(
     groups.map(({ summary, resources }: any) => [summary, resources.map(({ name }: any) => name).join()]),
     [
-      ['Secret is pruned; ConfigMap data.url changes', 'big'],
+      ['Secret is pruned; ConfigMap is pruned; ConfigMap data.url changes', 'big'],
       ['ConfigMap data.url changes', 'a,web,web-a'],
       ['failed at the task "Check"', 'broken'],
       ["skipped: outside the watch's selector", 'outside'],
@@ -48,7 +51,10 @@ test('a fleet is planned in groups and nothing is written; the upgrade then prun
     'ConfigMap <name>-settings: data.url: http://<name>.web/v1 → http://<name>.web/v2',
   ]);
   assert.deepEqual(groups[2].details, ['Assertion failed']);
-  assert.deepEqual([code, stdout.includes(btoa('old-secret'))], [1, false]);
+  assert.deepEqual(
+    [code, stdout.includes(btoa('old-secret')), stdout.includes('old-secret')],
+    [1, false, false],
+  );
   const one = await operator.exec(groups[0].command.split(' ').slice(1));
   assert.ok(one.stdout.includes(`delete Secret ${namespace}/big-old (pruned)\n`), one.stdout);
   const writes = (await operator.audit()).filter(
@@ -61,4 +67,41 @@ test('a fleet is planned in groups and nothing is written; the upgrade then prun
   await second.exactly(1, 'big');
   assert.equal(await operator.api.find('Secret', 'big-old'), null);
   await eventually(async () => (await operator.api.list('Event')).some(({ reason }) => reason === 'Pruned'));
+});
+
+test('every form says where a task failed or waits, and none shows a Secret', async (t) => {
+  const password = 'correct-horse-battery';
+  const operator = await cluster.operator(t, {
+    tasks:
+      making('Secret', '', { stringData: { password, pin: 'q-7' } }) +
+      making('ConfigMap', '', { data: { url: `db://${password}@db` } }) +
+      `- {name: Wait, fail: {msg: no replica}, when: size == 1, tags: [soloist_waiting]}\n` +
+      `- {name: Log in, fail: {msg: 'refused ${password}'}}\n`,
+  });
+  await operator.create('slow', { size: 1 });
+  await operator.create('broken', { size: 2 });
+  await operator.api.create(manifest('ConfigMap', 'slow', { data: { url: 'none' } }));
+  const plan = async (...args: string[]) => {
+    const { code, stdout, stderr } = await operator.exec(['plan', ...args, '-n', operator.namespace]);
+    const text = stdout + stderr;
+    assert.equal(code, 1, text);
+    for (const secret of [password, btoa(password), 'q-7', btoa('q-7')])
+      assert.ok(!text.includes(secret), text);
+    return text;
+  };
+
+  const text = await plan('widget');
+  assert.match(text, /^2 Widget resources: 1 failed, 1 waiting\.\n/);
+  assert.match(text, /1 {2}failed at the task "Log in" \(playbook\.yml:\d+\)\n +refused \[redacted\]\n/);
+  assert.match(text, /1 {2}not yet: waiting at the task "Wait" \(playbook\.yml:\d+\)\n/);
+  assert.match(text, /data\.url: none → db:\/\/\[redacted\]@db\n(?:.*\n)* +no replica\n/);
+  assert.match(
+    await plan('widget', '-o', 'markdown'),
+    /`failed at the task "Log in"` in `playbook\.yml:\d+`/,
+  );
+  assert.match(await plan('widget', '-o', 'json'), /"outcome": "waiting",[^}]*"path": ".*playbook\.yml:\d+"/);
+  assert.match(await plan('widget/broken'), /The playbook failed, .*'Log in' \(.*playbook\.yml:\d+\)/);
+  const slow = await plan('widget/slow');
+  assert.match(slow, /Not yet: .*'Wait' \(.*playbook\.yml:\d+\) is waiting: no replica/);
+  assert.doesNotMatch(slow, /failed/);
 });

@@ -71,6 +71,9 @@ export async function preview(
     refrained: (message) => reporter.warn('NotPruned', message),
     warn: (reason, message) => reporter.warn(reason, message),
   });
+  const planned = planner.overlay.all();
+  // A playbook can patch or delete a Secret without reading it, and its old value may have been copied.
+  for (const { before } of planned) masker.learn(before);
   const mask = (text: string): string => masker.text(text);
-  return { finalizing, failure: outcome.failure, planned: planner.overlay.all(), mask };
+  return { finalizing, failure: outcome.failure, planned, mask };
 }

@@ -17,7 +17,7 @@ import { fleetMarkdown } from '../fleet-markdown.js';
 import { countsOf, fleetJson, nameOf } from '../fleet-report.js';
 import { fleetText } from '../fleet-text.js';
 import { note, printable, printJson } from '../output.js';
-import { diffText, profileText } from '../plan-text.js';
+import { diffText, failureText, profileText } from '../plan-text.js';
 import { startPlanning, withPreviewer, type PlanFlags, type Planning } from '../planning.js';
 import { startProgress } from '../progress.js';
 
@@ -73,7 +73,7 @@ async function planOne(planning: Planning, target: string): Promise<number> {
   const changes = comparisonsOf(planned, mask).map(({ change }) => change);
   if (flags.output === 'json') printJson({ resource, finalizer: finalizing, changes, failure, profile });
   else process.stdout.write(diffText(changes, failure) + (profile ? profileText(profile) : ''));
-  if (failure) note(`The playbook failed, so the plan stops there: ${failure.message}`);
+  if (failure) note(failureText(failure));
   return changes.length > 0 || failure ? 1 : 0;
 }
 
@@ -91,8 +91,8 @@ async function planMany(planning: Planning, word: string): Promise<number> {
   const report = { kind: kind.kind, groups: groupsOf(plans), word, flags: carriedFlags(flags) };
   if (flags.output === 'json') printJson(fleetJson(report));
   else process.stdout.write(flags.output === 'markdown' ? fleetMarkdown(report) : fleetText(report));
-  const { changed, failed } = countsOf(report.groups);
-  return changed + failed > 0 ? 1 : 0;
+  const { changed, failed, waiting } = countsOf(report.groups);
+  return changed + failed + waiting > 0 ? 1 : 0;
 }
 
 function plansOf(

@@ -24,8 +24,11 @@ test('300 resources fit one screen, and a pull request, however they differ', ()
     ],
     [(name, key) => planOf(name, () => edit({ [key]: 'v'.repeat(300) })), /\d+ {2}in other groups\. -o json/],
     [
-      (name, task) => planOf(name, () => [], { failure: { task, message: 'long '.repeat(99) } }),
-      /in other groups \(\d+ failed\)/,
+      (name, task) =>
+        planOf(name, () => [], {
+          failure: { task, path: `${'/deep'.repeat(30)}.yml:7`, message: 'long '.repeat(99) },
+        }),
+      /deep\.yml:7\)\n.*in other groups \(\d+ failed\)/s,
     ],
   ];
   for (const [make, expected] of fleets) {
@@ -48,10 +51,13 @@ test('300 resources fit one screen, and a pull request, however they differ', ()
 });
 
 test("users' text stays text", () => {
-  const failure = { task: '`` <b>@all</b>\n# x', message: '```\n\x1b[2J[a](b)' };
+  const failure = { task: '`` <b>@all</b>\n# x', path: '*a*.yml:1', message: '```\n\x1b[2J[a](b)' };
   const report = reportOf([planOf('w', () => [], { failure })]);
   assert.ok(!fleetText(report).includes('\x1b[2J'));
   const markdown = fleetMarkdown(report);
-  assert.ok(markdown.includes('\n### 1: ``` failed at the task "`` <b>@all</b> # x" ```\n'), markdown);
+  assert.ok(
+    markdown.includes('\n### 1: ``` failed at the task "`` <b>@all</b> # x" ``` in `*a*.yml:1`\n'),
+    markdown,
+  );
   assert.ok(markdown.includes('\n````text\n```\n [2J[a](b)\n````\n'), markdown);
 });

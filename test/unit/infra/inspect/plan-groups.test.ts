@@ -105,6 +105,20 @@ test('deletions and restarts come first, and failures go by their task', () => {
   );
 });
 
+test("a task's line parts failures, and what comes before the task parts only those that wait", () => {
+  const stopped = (name: string, k: string, path: string, tag?: 'waiting') =>
+    planOf(name, () => edit({ k }), { failure: { task: 'fail', path, tag, message: 'no' } });
+  const plans = [
+    stopped('a', 'X', 'main.yml:1'),
+    stopped('b', 'Y', 'main.yml:1'),
+    stopped('c', 'X', 'main.yml:5'),
+    stopped('d', 'X', 'main.yml:9', 'waiting'),
+    stopped('e', 'X', 'main.yml:9', 'waiting'),
+    stopped('f', 'Y', 'main.yml:9', 'waiting'),
+  ];
+  assert.deepEqual(namesIn(plans), ['a,b', 'c', 'd,e', 'f']);
+});
+
 // Two letters make names that contain one another, and that occur by chance everywhere.
 const word = fc.string({ unit: fc.constantFrom('a', 'b'), minLength: 1, maxLength: 3 });
 const places = fc.uniqueArray(
