@@ -17,6 +17,7 @@ import {
   type Metadata,
 } from '../../../shared/kube/objects.js';
 import { advance, advanceChild } from './advance.js';
+import { Deeds } from './deeds.js';
 import { Glimpses } from './glimpses.js';
 import { leftBehind, writtenMark } from './prune.js';
 import { appliedKeys, fieldsIn, keysOf, lastApplied, sentKeys, wantedFields } from './sent.js';
@@ -54,6 +55,7 @@ export class Ledger {
   editedResource = false;
   /** The run has deleted the resource, or removed a finalizer from it while it was being deleted. */
   endedResource = false;
+  readonly deeds = new Deeds();
   private readonly tracked = new Map<string, Child>();
   private readonly removed = new Set<string>();
   private readonly read = new Set<string>();
@@ -133,6 +135,7 @@ export class Ledger {
   wrote({ address, before, after, sent, body }: Write): void {
     const isChange = before?.metadata.resourceVersion !== after.metadata.resourceVersion;
     this.hasActed ||= isChange;
+    if (isChange) this.noteDeed(address, before, after);
     const onlyStatus = address.subresource === 'status';
     if (isOwnerItself(this.owner, address)) return this.wroteResource(before, after, onlyStatus);
     const key = slot(address);
@@ -157,9 +160,15 @@ export class Ledger {
 
   deleted(address: Address): void {
     this.hasActed = true;
+    const kind = this.tracked.get(slot(address))?.kind ?? address.plural;
+    this.deeds.add(slot(address), 'deleted', `${kind} ${address.name}`);
     this.endedResource ||= isOwnerItself(this.owner, address);
     this.tracked.delete(slot(address));
     this.removed.add(slot(address));
+  }
+
+  private noteDeed(address: Address, before: KubeObject | undefined, { kind, metadata }: KubeObject): void {
+    this.deeds.add(slot(address), before ? 'changed' : 'created', `${kind} ${metadata.name}`);
   }
 
   /** A write to a subresource makes nothing. And `write: once` may be in the request alone, where no later read shows it. */

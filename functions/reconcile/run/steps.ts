@@ -73,7 +73,7 @@ function outcomeOf({ failure }: RunOutcome): Outcome {
 function report({ clock, metrics }: Instance, running: Running, outcome: string, details: object): void {
   const durationMs = clock.now() - running.startedAt;
   running.log[['succeeded', 'waiting'].includes(outcome) ? 'info' : 'error'](
-    { cause: running.causeText, outcome, durationMs, ...details },
+    { cause: running.causeText, outcome, durationMs, changes: running.ledger.deeds.summary(), ...details },
     'run finished',
   );
   metrics.runFinished(running.survey.subject.watch, {
