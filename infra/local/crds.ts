@@ -3,8 +3,9 @@ import { join } from 'node:path';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
 import { textOf } from '../../shared/yaml/decode.js';
-import { parseExact } from '../../shared/yaml/exact-json.js';
+import { parseExact, stringifyExact } from '../../shared/yaml/exact-json.js';
 import { parseKubeYamlDocuments } from '../../shared/yaml/parse.js';
+import type { Kubectl } from './kubectl.js';
 
 // A CRD inside a role is left for that role's own tasks to apply.
 const SKIPPED = /^(\..*|node_modules|roles|collections|ansible_collections|molecule|templates)$/;
@@ -19,6 +20,15 @@ export function findCrds(dir: string): KubeObject[] {
     if (!found.has(crd.metadata.name)) found.set(crd.metadata.name, crd);
   }
   return [...found.values()];
+}
+
+/** Applies the CRDs, and waits until they are served. */
+export async function applyCrds(kubectl: Kubectl, crds: KubeObject[], patience = '2m'): Promise<void> {
+  if (crds.length === 0) return;
+  const list = stringifyExact({ apiVersion: 'v1', kind: 'List', items: crds });
+  // Client-side apply would copy each schema into an annotation, and large ones do not fit.
+  await kubectl(['apply', '--server-side', '--force-conflicts', '-f', '-'], list);
+  await kubectl(['wait', '--for=condition=Established', `--timeout=${patience}`, '-f', '-'], list);
 }
 
 function manifestFiles(top: string): string[] {

@@ -1,10 +1,13 @@
 import type { StdioOptions } from 'node:child_process';
+import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { stringifyExact } from '../../shared/yaml/exact-json.js';
+import type { Place } from '../../functions/reconcile/isolation/paths.js';
+import { workRoots } from '../../functions/reconcile/isolation/work-dir.js';
+import type { KubeObject } from '../../shared/kube/objects.js';
 import { LocalCluster } from './cluster.js';
-import { findCrds } from './crds.js';
+import { applyCrds, findCrds } from './crds.js';
 import { kubectlFor, type Kubectl } from './kubectl.js';
-import { spawnTethered, type Tethered } from './tether.js';
+import { onEitherDeath, spawnTethered, type Tethered } from './tether.js';
 import { toolsPath } from './tools.js';
 
 const MAIN = fileURLToPath(new URL('../cli/main.js', import.meta.url));
@@ -17,8 +20,9 @@ export interface Stage {
   kubectl: Kubectl;
   /** The names of the CRDs that were applied. */
   crds: string[];
-  /** Starts `soloist run` there. */
-  run(args: string[], stdio: StdioOptions): Promise<Tethered>;
+  definitions: KubeObject[];
+  /** Starts `soloist run` there. `more` is added to its environment. */
+  run(args: string[], stdio: StdioOptions, more?: NodeJS.ProcessEnv): Promise<Tethered>;
 }
 
 /** Calls `use` with a cluster that has the CRDs of `dir`, and removes the cluster afterwards. */
@@ -29,12 +33,7 @@ export async function withStage<T>(dir: string, use: (stage: Stage) => Promise<T
   const cluster = await LocalCluster.start({ path });
   try {
     const kubectl = kubectlFor({ kubeconfig: cluster.kubeconfig, path });
-    if (definitions.length > 0) {
-      const list = stringifyExact({ apiVersion: 'v1', kind: 'List', items: definitions });
-      // Client-side apply would copy each schema into an annotation, and large ones do not fit.
-      await kubectl(['apply', '--server-side', '-f', '-'], list);
-      await kubectl(['wait', '--for=condition=Established', '--timeout=2m', '-f', '-'], list);
-    }
+    await applyCrds(kubectl, definitions);
     const hidden = [cluster.dir, process.env.SOLOIST_HIDDEN_PATHS].filter(Boolean).join(':');
     const env = { ...process.env, PATH: path, KUBECONFIG: cluster.kubeconfig, SOLOIST_HIDDEN_PATHS: hidden };
     const quiet = ['--health-probe-bind-address=0', '--metrics-bind-address=0'];
@@ -43,10 +42,19 @@ export async function withStage<T>(dir: string, use: (stage: Stage) => Promise<T
       path,
       kubectl,
       crds: definitions.map(({ metadata }) => metadata.name),
-      run: (args, stdio) =>
-        spawnTethered(process.execPath, [MAIN, 'run', ...quiet, ...args], { cwd: dir, env, stdio }),
+      definitions,
+      run: (args, stdio, more) =>
+        spawnOperator([...quiet, ...args], { cwd: dir, env: { ...env, ...more }, stdio }),
     });
   } finally {
     await cluster.stop();
   }
+}
+
+/** An operator that is killed cannot remove its work folder. The pause lets its Python end first. */
+async function spawnOperator(args: string[], options: Place & { stdio: StdioOptions }): Promise<Tethered> {
+  const operator = await spawnTethered(process.execPath, [MAIN, 'run', ...args], options);
+  const stems = workRoots(options).map((root) => join(root, `${operator.child.pid}-`));
+  onEitherDeath(operator.child, 'sleep 3; for stem; do rm -rf "$stem"??????; done', ...stems);
+  return operator;
 }

@@ -15,14 +15,24 @@ export interface Tethered {
  * closes our end of a pipe. Returns the function that calls it off.
  */
 export function onOwnDeath(script: string, ...args: string[]): () => void {
+  const line = guarding(script, args);
+  return () => void line.end('\n');
+}
+
+/** Runs a shell script when `child` or this process ends, whichever is first. */
+export function onEitherDeath(child: ChildProcess, script: string, ...args: string[]): void {
+  const line = guarding(script, args);
+  child.once('exit', () => line.end());
+}
+
+function guarding(script: string, args: string[]): Socket {
   const guard = spawn('/bin/sh', ['-c', `read -r called_off || { ${script}; }`, 'sh', ...args], {
     stdio: ['pipe', 'ignore', 'ignore'],
     detached: true,
     cwd: '/',
   });
   guard.unref();
-  (guard.stdin as Socket).unref().on('error', () => undefined);
-  return () => void guard.stdin.end('\n');
+  return (guard.stdin as Socket).unref().on('error', () => undefined);
 }
 
 /**

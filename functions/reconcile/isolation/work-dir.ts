@@ -17,13 +17,18 @@ export interface WorkDir {
   roots: string[];
 }
 
-export async function createWorkDir({ cwd, env }: Place): Promise<WorkDir> {
-  const roots = [
+/** An instance's folder is in the first of these that it can use. Its name is the process id, a dash and six characters. */
+export function workRoots({ cwd, env }: Place): string[] {
+  return [
     env.SOLOIST_WORK_DIR && resolve(cwd, env.SOLOIST_WORK_DIR),
     env.XDG_RUNTIME_DIR && join(env.XDG_RUNTIME_DIR, 'soloist'),
     '/var/cache/soloist/work',
     join(env.TMPDIR || '/tmp', `soloist-${process.getuid?.()}`),
   ].flatMap((base) => (base ? [join(realPath(resolve(cwd, base)), 'instances')] : []));
+}
+
+export async function createWorkDir(place: Place): Promise<WorkDir> {
+  const roots = workRoots(place);
   const refusals: string[] = [];
   for (const root of roots) {
     try {
