@@ -133,6 +133,7 @@ export function operatorFlags(command: Command, argv: string[]): Command {
     .option('--zap-encoder <format>', 'json or console (default: console on a terminal, else json)', encoder)
     .option('--zap-devel [bool]', 'console logs at debug level', boolean);
 
+  command.addOption(new Option('--under-dev').hideHelp());
   hidden(command, '--metrics-addr <address>', (address) =>
     command.setOptionValue('metricsBindAddress', address),
   );

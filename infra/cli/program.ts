@@ -35,7 +35,7 @@ export function buildProgram(argv: string[]): Command {
     program.command(usage).description(description).addHelpText('after', `\nExample:\n  soloist ${example}`);
 
   addOperatorCommands(command, argv);
-  addToolCommands(command);
+  addToolCommands(command, argv);
   renderFlags(
     command(
       'render [run-flags...]',
@@ -121,7 +121,7 @@ function addOperatorCommands(command: Define, argv: string[]): void {
   ).action(withAnsible(async () => (await import('./commands/once.js')).once));
 }
 
-function addToolCommands(command: Define): void {
+function addToolCommands(command: Define, argv: string[]): void {
   clusterFlags(
     command(
       'fire <KIND/NAME>',
@@ -161,18 +161,20 @@ function addToolCommands(command: Define): void {
       ),
     );
 
-  command(
+  const dev = command(
     'dev [DIR] [run-flags...]',
-    'start a local control plane, apply the CRDs in DIR and run its operator',
-    'dev examples/memcached',
+    'run the operator in DIR on a local cluster, and again at each save; with a COMMAND, until that ends',
+    'dev examples/memcached\n  soloist dev . -- molecule test',
   )
+    .usage('[DIR] [options] [flags of run] [-- COMMAND...]')
     .allowUnknownOption()
+    .option('--no-stand-in', 'start no stand-in node, so that Pods stay Pending')
+    // After a flag of `run`, Commander's own --help would also be found among the words of COMMAND.
+    .helpOption(false)
+    .option('-h, --help', 'display help for command')
+    .on('option:help', (): void => dev.help())
     .action(
-      exitWith(async (first: string | undefined, rest: string[]) => {
-        const args = first === undefined ? rest : [first, ...rest];
-        const dir = first === undefined || first.startsWith('-') ? '.' : (args.shift() as string);
-        return (await import('./commands/dev.js')).dev(dir, args);
-      }),
+      exitWith(async () => (await import('./commands/dev.js')).dev(argv.slice(argv.indexOf('dev', 2) + 1))),
     );
 }
 

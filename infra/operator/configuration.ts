@@ -31,7 +31,7 @@ export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info
   return {
     cwd,
     env,
-    watches: chosen(oneVersionEach(watches, log), flags.kind),
+    watches: chosen(oneVersionEach(flags.underDev ? watches.map(withoutRollout) : watches, log), flags.kind),
     namespaces: watchedNamespaces(env),
     operatorName: operatorName(flags, env),
     ansibleOptions: {
@@ -39,6 +39,10 @@ export function configure(flags: OperatorFlags, log: Pick<Logger, 'warn' | 'info
       logEvents: logEvents(flags.ansibleLogEvents, log),
     },
   };
+}
+
+function withoutRollout({ soloist: { rollout, ...soloist }, ...watch }: Watch): Watch {
+  return { ...watch, soloist };
 }
 
 function operatorName(flags: Pick<OperatorFlags, 'leaderElectionId'>, env: NodeJS.ProcessEnv): string {

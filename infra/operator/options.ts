@@ -33,6 +33,8 @@ export interface OperatorFlags {
   zapLogLevel?: string;
   zapEncoder?: 'json' | 'console';
   zapDevel?: boolean;
+  /** `soloist dev` sets this: `soloist.rollout` is ignored, and SIGUSR2 ends the runs that a shutdown waits for. */
+  underDev?: boolean;
   /** The flags that were given and have no effect. */
   ignored?: string[];
   kind?: string[];

@@ -2,22 +2,47 @@ import { existsSync, statSync } from 'node:fs';
 import { delimiter, join, resolve } from 'node:path';
 import { quote } from 'shlex';
 import { UserError } from '../../../shared/errors.js';
+import { untilCommandEnds, untilSignal } from '../../dev/ending.js';
+import { fetchedFolders } from '../../dev/guest.js';
+import { Relay } from '../../dev/relay.js';
+import { Saves } from '../../dev/saves.js';
+import { pathsOf, Session } from '../../dev/session.js';
+import { runFlagsOf, sortWords, type Words } from '../../dev/words.js';
 import { withStage, type Stage } from '../../local/operator.js';
-import type { Tethered } from '../../local/tether.js';
-import { onPath } from '../../local/tools.js';
+import { startStandIn } from '../../local/stand-in/stand-in.js';
+import { note } from '../output.js';
 
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
-
-/** Runs the operator in `dir` on a local cluster until a signal comes. `runArgs` go to `soloist run`. */
-export async function dev(dir: string, runArgs: string[]): Promise<number> {
-  const folder = resolve(dir);
+/** Runs the operator of a folder on a local cluster, until a signal comes or the command ends. */
+export async function dev(argv: string[]): Promise<number> {
+  const words = sortWords(argv);
+  const { runArgs, command } = words;
+  const folder = resolve(words.dir);
   checkFolder(folder, runArgs);
-  return withStage(folder, async (stage) => {
-    const operator = await stage.run(runArgs, ['ignore', 'inherit', 'inherit']);
-    const ended = untilEnded(operator);
-    introduce(stage, folder);
-    return ended;
-  });
+  const project = { folder, runArgs, flags: runFlagsOf(runArgs) };
+  const paths = pathsOf(project);
+  const relay = await Relay.create(project.flags, folder);
+  // The watching begins before the CRDs are read, so that no save is missed.
+  const saves = new Saves(folder, note);
+  try {
+    saves.include(paths);
+    await saves.ready;
+    return await withStage(folder, async (stage) => {
+      const standIn = words.standIn
+        ? await startStandIn(stage.cluster, { path: stage.path, warn: note })
+        : undefined;
+      const session = new Session(project, stage, saves, relay);
+      try {
+        await session.start();
+        const ended = command.length > 0 ? untilCommandEnds(session, command, stage) : untilSignal(session);
+        introduce(stage, folder, words);
+        return await ended;
+      } finally {
+        await Promise.all([session.end('interrupt'), standIn?.stop()]);
+      }
+    });
+  } finally {
+    await saves.close();
+  }
 }
 
 function checkFolder(folder: string, runArgs: string[]): void {
@@ -27,36 +52,24 @@ function checkFolder(folder: string, runArgs: string[]): void {
   if (runArgs.some((arg) => /^--watches-file(=|$)/.test(arg)) || existsSync(join(folder, 'watches.yaml')))
     return;
   throw new UserError(
-    `There is no watches.yaml in ${folder}. Name the operator's folder, or pass --watches-file.`,
+    `There is no watches.yaml in ${folder}. Name the operator's folder, pass --watches-file, or begin with \`soloist init\`.`,
   );
 }
 
-function introduce({ cluster, crds, path }: Stage, folder: string): void {
-  // `soloist plan` needs Ansible. These go last, so that they hide none of the user's programs.
-  const fetched = ['kubectl', 'ansible-playbook']
-    .filter((program) => !onPath(program))
-    .flatMap((program) => path.split(delimiter).find((entry) => onPath(program, entry)) ?? []);
-  const lines = [
+function introduce(stage: Stage, folder: string, { standIn, command }: Words): void {
+  const { cluster, crds } = stage;
+  note(
     crds.length > 0 ? `Applied ${crds.join(', ')}.` : `Found no CRD in ${folder}: apply yours with kubectl.`,
-    'The cluster has no kubelet, so Pods stay Pending. Ctrl-C removes it. To use it from another terminal:',
-    `  export KUBECONFIG=${quote(cluster.kubeconfig)}`,
-    ...(fetched.length > 0 ? [`  export PATH="$PATH":${quote(fetched.join(delimiter))}`] : []),
-  ];
-  process.stderr.write(`${lines.join('\n')}\n`);
+  );
+  note(
+    standIn
+      ? 'No container runs: a stand-in node reports Pods Ready and Jobs complete. --no-stand-in turns it off.'
+      : 'No container runs: the cluster has no node, so Pods stay Pending.',
+  );
+  if (command.length > 0) return;
+  const fetched = fetchedFolders(stage);
+  note('Saving a file reruns the resources. Ctrl-C removes the cluster. To use it from another terminal:');
+  note(`  export KUBECONFIG=${quote(cluster.kubeconfig)}`);
+  if (fetched.length > 0) note(`  export PATH="$PATH":${quote(fetched.join(delimiter))}`);
   process.stdout.write(`${cluster.kubeconfig}\n`);
-}
-
-/** The first signal lets the runs finish, and a second does not wait for them. */
-async function untilEnded(operator: Tethered): Promise<number> {
-  let asked = false;
-  const stop = (): void => {
-    if (asked) return void operator.kill();
-    asked = true;
-    operator.child.kill('SIGTERM');
-    process.stderr.write('Stopping. Press Ctrl-C again not to wait for runs.\n');
-  };
-  for (const signal of SIGNALS) process.on(signal, stop);
-  const code = await operator.exited;
-  for (const signal of SIGNALS) process.off(signal, stop);
-  return asked ? 0 : (code ?? 1);
 }

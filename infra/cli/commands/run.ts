@@ -16,6 +16,7 @@ export async function run(flags: OperatorFlags, launched?: Launch): Promise<numb
   const setting = { ...(await readSetting(flags, 'run')), launched };
   const { log } = setting;
   const stop = stopSignal(log);
+  const hurry = new Promise((resolve) => flags.underDev && process.on('SIGUSR2', resolve));
   const concurrencyOf = (watch: Watch): number =>
     settingFor(setting, watch, 'MAX_CONCURRENT_RECONCILES', positiveInteger) ??
     settingFor(setting, watch, 'WORKER', positiveInteger) ??
@@ -42,6 +43,7 @@ export async function run(flags: OperatorFlags, launched?: Launch): Promise<numb
     });
     await stop;
     leading.stopSource();
+    void hurry.then(() => reconciler.drain(0));
     // When two drains are under way, the earlier deadline applies. So a slow answer from the API server delays
     // nothing.
     void timeLeftInPod(setting).then(async (ms) => {
