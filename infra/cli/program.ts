@@ -161,6 +161,12 @@ function addToolCommands(command: Define, argv: string[]): void {
       ),
     );
 
+  command(
+    'schema',
+    'print the JSON Schema of the watches file, for editors',
+    'schema > watches.schema.json',
+  ).action(exitWith(async () => (await import('./commands/schema.js')).schema()));
+
   const dev = command(
     'dev [DIR] [run-flags...]',
     'run the operator in DIR on a local cluster, and again at each save; with a COMMAND, until that ends',

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { messageOf, UserError } from '../../shared/errors.js';
 import { apiVersionOf } from '../../shared/kube/kinds.js';
 import { isMap } from '../../shared/kube/objects.js';
+import { watchesSchema } from '../../shared/watches/schema.js';
 import { textOf } from '../../shared/yaml/decode.js';
 import { findCrds } from '../local/crds.js';
 import { appended, itemsIn, SDK_MARKER } from './append.js';
@@ -68,6 +69,7 @@ function newOperator(dir: string, values: Values): Omit<Scaffold, 'sample'> {
     path,
     content: filled(`operator/${path}`, values),
   }));
+  extras.push({ path: 'watches.schema.json', content: watchesSchema() });
   const watches = filled('operator/watches.yaml', values) + filled('lists/watch.yaml', values);
   return {
     changes: [

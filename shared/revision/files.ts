@@ -29,8 +29,9 @@ const NEVER_INPUT = new RegExp(
     '(?:~|\\.sw[a-p]|\\.pyc|\\.retry|/\\.#[^/]*|/#[^/]*#)$',
   ].join('|'),
 );
-/** Left out unless a role ships it. The watches file counts as the watch that it resolves to. */
-const RARELY_INPUT = /(?:\.log(?:\.\d+)?(?:\.gz)?|\/nohup\.out|\/watches\.ya?ml|\/\.?kubeconfig)$/;
+/** Left out unless a role ships it. The watches file counts as the watch that it resolves to, and its schema is for editors. */
+const RARELY_INPUT =
+  /(?:\.log(?:\.\d+)?(?:\.gz)?|\/nohup\.out|\/watches\.(?:ya?ml|schema\.json)|\/\.?kubeconfig)$/;
 const ANSIBLE_NAME =
   /^(?:roles|playbooks|tasks|templates|files|library|collections|module_utils|\w*vars|\w+_plugins|ansible\.cfg)$/;
 

@@ -2,16 +2,15 @@ import type { GroupVersionKind } from '../kube/kinds.js';
 import { didYouMean, type Field } from './field.js';
 
 export const KIND_KEYS = ['group', 'version', 'kind'] as const;
+export const GROUP = /^(?:[a-z\d][a-z\d.-]{0,252})?$/;
+export const VERSION = /^[a-z\d][a-z\d-]{0,62}$/;
+export const KIND = /^[A-Za-z][A-Za-z\d-]{0,62}$/;
 
 export function readKind(keys: Record<(typeof KIND_KEYS)[number], Field>): GroupVersionKind {
   return {
-    group:
-      keys.group.matching(
-        /^(?:[a-z\d][a-z\d.-]{0,252})?$/,
-        'cache.example.com (lower case, with no version)',
-      ) ?? '',
-    version: keys.version.required(/^[a-z\d][a-z\d-]{0,62}$/, 'v1alpha1 (lower case, with no group)'),
-    kind: keys.kind.required(/^[A-Za-z][A-Za-z\d-]{0,62}$/, 'Memcached'),
+    group: keys.group.matching(GROUP, 'cache.example.com (lower case, with no version)') ?? '',
+    version: keys.version.required(VERSION, 'v1alpha1 (lower case, with no group)'),
+    kind: keys.kind.required(KIND, 'Memcached'),
   };
 }
 

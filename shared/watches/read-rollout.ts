@@ -5,7 +5,7 @@ export const ROLLOUT_KEYS = ['steps', 'soak', 'timeout', 'maxFailures'] as const
 
 const DEFAULT_STEPS: Step[] = [1, '10%', '50%'];
 const DEFAULT_TIMEOUT_MS = 10 * 60_000;
-const MAX_STEPS = 20;
+export const MAX_STEPS = 20;
 
 export function readRollout(field: Field): RolloutSettings | undefined {
   if (!field.given) return undefined;

@@ -1,17 +1,18 @@
 import { didYouMean, unsetHint, type Field } from './field.js';
 import type { Selector } from './watch.js';
 
-const KEYS = ['matchLabels', 'matchExpressions'] as const;
-const OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
-const LABEL_VALUE = /^(?:[A-Za-z\d](?:[\w.-]{0,61}[A-Za-z\d])?)?$/;
+export const SELECTOR_KEYS = ['matchLabels', 'matchExpressions'] as const;
+export const EXPRESSION_KEYS = ['key', 'operator', 'values'] as const;
+export const OPERATORS = ['In', 'NotIn', 'Exists', 'DoesNotExist'] as const;
+export const LABEL_VALUE = /^(?:[A-Za-z\d](?:[\w.-]{0,61}[A-Za-z\d])?)?$/;
 
 /** The form of a label's key and of a finalizer's name. */
 export const QUALIFIED_NAME =
   /^(?:[a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?\/)?[A-Za-z\d](?:[\w.-]{0,61}[A-Za-z\d])?$/;
 
 export function readSelector(field: Field): Selector {
-  const keys = field.keys(KEYS, (unknown, key) =>
-    unknown.warn(`unknown key, ignored${didYouMean(key, KEYS) || '; labels go under matchLabels'}`),
+  const keys = field.keys(SELECTOR_KEYS, (unknown, key) =>
+    unknown.warn(`unknown key, ignored${didYouMean(key, SELECTOR_KEYS) || '; labels go under matchLabels'}`),
   );
   const labels = keys.matchLabels.entries().map(([key, value]): [string, string] => {
     if (!QUALIFIED_NAME.test(key))
@@ -33,7 +34,7 @@ function labelValue(field: Field): string {
 function readExpression(field: Field): Selector['matchExpressions'] {
   if (!field.isMap)
     return field.mistake('must be a map such as {key: tier, operator: In, values: [gold]}') ?? [];
-  const keys = field.keys(['key', 'operator', 'values']);
+  const keys = field.keys(EXPRESSION_KEYS);
   const key = keys.key.required(QUALIFIED_NAME, 'example.com/tier');
   const values = keys.values.list().map(labelValue);
   const operator = keys.operator.oneOf(OPERATORS);

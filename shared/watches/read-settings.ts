@@ -18,6 +18,8 @@ export const SETTINGS_KEYS = [
   'rollout',
   'prune',
 ] as const;
+export const EXECUTIONS = ['service', 'job'] as const;
+export const ACCOUNT_NAME = /^[a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?$/;
 
 export function readSettings(field: Field, manageStatus: boolean): Settings {
   // No existing operator has a stray key here, and ignoring a misspelt serviceAccount would widen a run's rights.
@@ -28,10 +30,7 @@ export function readSettings(field: Field, manageStatus: boolean): Settings {
   );
   const timeoutMs = keys.timeout.duration();
   const maxRetries = keys.maxRetries.integer(0);
-  const serviceAccount = keys.serviceAccount.matching(
-    /^[a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?$/,
-    'tenant-runner',
-  );
+  const serviceAccount = keys.serviceAccount.matching(ACCOUNT_NAME, 'tenant-runner');
   const exposeCredential = keys.exposeCredential.boolean() ?? false;
   if (serviceAccount && exposeCredential) {
     keys.exposeCredential.mistake(
@@ -40,7 +39,7 @@ export function readSettings(field: Field, manageStatus: boolean): Settings {
   }
   return {
     ...readScale(keys),
-    execution: keys.execution.oneOf(['service', 'job']) ?? 'service',
+    execution: keys.execution.oneOf(EXECUTIONS) ?? 'service',
     ...(timeoutMs ? { timeoutMs } : {}),
     ...(maxRetries === undefined ? {} : { maxRetries }),
     wakeOnStatus: readKinds(keys.wakeOnStatus),

@@ -6,7 +6,7 @@ import { readSettings, SETTINGS_KEYS } from './read-settings.js';
 import { readTarget, type LoadOptions } from './target.js';
 import type { Target, Watch } from './watch.js';
 
-const KEYS = [
+export const WATCH_KEYS = [
   ...KIND_KEYS,
   'playbook',
   'role',
@@ -24,9 +24,10 @@ const KEYS = [
   'finalizer',
   'soloist',
 ] as const;
+export const FINALIZER_KEYS = ['name', 'playbook', 'role', 'vars'] as const;
 
 export function readWatch(field: Field, options: LoadOptions): Watch {
-  const keys = field.keys(KEYS, (unknown, key) => unknown.warn(`unknown key, ignored${hintFor(key)}`));
+  const keys = field.keys(WATCH_KEYS, (unknown, key) => unknown.warn(`unknown key, ignored${hintFor(key)}`));
   const found = readTarget(keys, options);
   if (!found) field.mistake('this watch needs a playbook or a role');
   const target = found ?? { type: 'role', path: '' };
@@ -62,7 +63,7 @@ export function readWatch(field: Field, options: LoadOptions): Watch {
 
 function readFinalizer(field: Field, main: Target, options: LoadOptions): Watch['finalizer'] {
   if (!field.isMap) return field.mistake('must be a map, with a name and a playbook, role or vars');
-  const keys = field.keys(['name', 'playbook', 'role', 'vars']);
+  const keys = field.keys(FINALIZER_KEYS);
   const name = keys.name.required(QUALIFIED_NAME, 'example.com/finalizer');
   const target = readTarget(keys, options);
   const vars = keys.vars.values();
@@ -76,7 +77,7 @@ function hintFor(key: string): string {
   if (/^(?:max)?(?:workers|concurrentReconciles)$/i.test(key)) return '; use --max-concurrent-reconciles';
   if (/^(?:ansible)?verbosity$/i.test(key)) return '; use --ansible-verbosity';
   if (/^match(?:labels|expressions)$/i.test(key)) return '; it belongs under selector';
-  const intent = nearest(key, [...KEYS, ...SETTINGS_KEYS]);
+  const intent = nearest(key, [...WATCH_KEYS, ...SETTINGS_KEYS]);
   const place = SETTINGS_KEYS.some((setting) => setting === intent) ? ', under soloist' : '';
   return kindHint(key) || (intent ? `; did you mean ${intent}${place}?` : '');
 }

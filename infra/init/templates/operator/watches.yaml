@@ -1,1 +1,2 @@
 ---
+# yaml-language-server: $schema=./watches.schema.json

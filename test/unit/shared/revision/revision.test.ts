@@ -72,7 +72,9 @@ test('leftovers, credentials, times, scale and the place of the folder do not co
   const before = revision();
   const names =
     '.git/HEAD node_modules/a/b roles/widget/__pycache__/a.pyc out.log .site.yml.swp site.yml~ admin.conf';
-  for (const name of `${names} .ansible/tmp/a .kube/cache/a conf/..2030_01_31/a`.split(' '))
+  for (const name of `${names} watches.schema.json .ansible/tmp/a .kube/cache/a conf/..2030_01_31/a`.split(
+    ' ',
+  ))
     put(cwd, { [name]: 'x' });
   utimesSync(join(cwd, 'site.yml'), 1, 1);
   assert.equal(revision({ watch: watch('  soloist: {concurrency: 4, minScale: 1, maxScale: 2}') }), before);

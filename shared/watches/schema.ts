@@ -1,0 +1,165 @@
+// The watches file, described for editors. The readers do not use it, since their messages are better.
+// Its keys are checked against theirs by the compiler, and its values and defaults by a test.
+import { z } from 'zod';
+import { GROUP, KIND, VERSION, type KIND_KEYS } from './read-kind.js';
+import { MAX_STEPS, type ROLLOUT_KEYS } from './read-rollout.js';
+import {
+  LABEL_VALUE,
+  OPERATORS,
+  QUALIFIED_NAME,
+  type EXPRESSION_KEYS,
+  type SELECTOR_KEYS,
+} from './read-selector.js';
+import { ACCOUNT_NAME, EXECUTIONS, type SETTINGS_KEYS } from './read-settings.js';
+import type { FINALIZER_KEYS, WATCH_KEYS } from './read-watch.js';
+
+type Shape<Keys extends readonly string[]> = Record<Keys[number], z.ZodType>;
+
+/** A form that the readers take, and that an editor should not offer. */
+const tolerated = (form: z.ZodType): z.ZodType => form.meta({ doNotSuggest: true });
+
+const nothing = tolerated(z.null());
+const variable = tolerated(z.string().regex(/\$[{\w]/)).meta({ id: 'variable' });
+
+/** Any value may come from the environment. */
+const needed = (forms: z.ZodType[], description?: string): z.ZodType =>
+  z.union([...forms, variable]).meta({ description });
+
+const key = (forms: z.ZodType[], description: string, fallback?: unknown): z.ZodType =>
+  z
+    .union([...forms, variable, nothing])
+    .optional()
+    .meta({ description, default: fallback });
+
+/** Where text is wanted, `1.5` and `true` need no quotes. */
+const text = (pattern?: RegExp): z.ZodType[] => [
+  pattern ? z.string().regex(pattern) : z.string(),
+  ...(pattern?.test('1') === false ? [] : [tolerated(pattern ? z.number().min(0) : z.number())]),
+  tolerated(z.boolean()),
+];
+
+// Editors read YAML 1.2, in which these are text.
+const oldBoolean = z.string().regex(/^(?:[yYnN]|[yY]es|YES|[nN]o|NO|[oO]n|ON|[oO]ff|OFF)$/);
+const flag = [z.boolean(), tolerated(oldBoolean).meta({ id: 'yesOrNo' })];
+const count = (least: number): z.ZodType[] => [z.int32().min(least)];
+const duration = [
+  z
+    .string()
+    .regex(/^\+?(?:0|(?:(?:\d+\.?\d*|\.\d+)(?:ns|[uµμm]s|[smh]))+)$/)
+    .meta({ patternErrorMessage: 'Give a duration such as 90s or 1h30m.' }),
+  tolerated(z.literal(0)),
+];
+const listOf = (...forms: z.ZodType[]): z.ZodArray => z.array(z.union([...forms, variable, nothing]));
+const vars = [z.record(z.string(), z.unknown())];
+
+const kindKeys = {
+  group: key(text(GROUP), 'The API group, such as cache.example.com. Core kinds have none.'),
+  version: needed(text(VERSION), 'The API version, without its group, such as v1alpha1.'),
+  kind: needed(text(KIND), 'The kind, such as Memcached.'),
+} satisfies Shape<typeof KIND_KEYS>;
+
+const kinds = [listOf(z.strictObject(kindKeys).meta({ id: 'kind' }))];
+
+const ignoredKind = z.strictObject({
+  group: key(text(), 'The API group. Core kinds have none.'),
+  version: key(text(), 'The API version, without its group.'),
+  kind: needed(text(), 'The kind, such as Secret.'),
+} satisfies Shape<typeof KIND_KEYS>);
+
+const expression = z.strictObject({
+  key: needed(text(QUALIFIED_NAME), "The label's name."),
+  operator: needed([z.enum(OPERATORS)], 'In and NotIn need values. The others take none.'),
+  values: key([listOf(...text(LABEL_VALUE))], "The values to compare the label's with."),
+} satisfies Shape<typeof EXPRESSION_KEYS>);
+
+const selector = z.strictObject({
+  matchLabels: key(
+    [z.record(z.string(), z.union([...text(LABEL_VALUE), variable, nothing]))],
+    'Labels that a resource must have, with these values.',
+  ),
+  matchExpressions: key([listOf(expression)], "Conditions that a resource's labels must all meet."),
+} satisfies Shape<typeof SELECTOR_KEYS>);
+
+const finalizer = z.strictObject({
+  name: needed(text(QUALIFIED_NAME), "The finalizer's name, such as cache.example.com/finalizer."),
+  playbook: key(text(), 'The playbook that runs on deletion.'),
+  role: key(text(), 'The role that runs on deletion.'),
+  vars: key(
+    vars,
+    "Extra vars of the finalizer's run. With only these, the watch's own playbook or role runs.",
+  ),
+} satisfies Shape<typeof FINALIZER_KEYS>);
+
+const step = z
+  .string()
+  .regex(/^(?:[1-9]\d*|\d+(?:\.\d+)?\s?%)$/)
+  .meta({ patternErrorMessage: 'Give a count such as 2, or a share such as 10%.' });
+
+const rollout = z.strictObject({
+  steps: key(
+    [listOf(...count(1), step).max(MAX_STEPS)],
+    'How many resources have the new revision after each step: a count, or a share. The rest follow the last.',
+    [1, '10%', '50%'],
+  ),
+  soak: key(duration, 'How long a step must stay healthy before the next begins.', '0s'),
+  timeout: key(
+    duration.slice(0, 1),
+    'How long a resource may be waiting, or not Ready, before it counts as failed.',
+    '10m',
+  ),
+  maxFailures: key(count(0), 'With more failed resources than this, the rollout halts.', 0),
+} satisfies Shape<typeof ROLLOUT_KEYS>);
+
+const settings = z.strictObject({
+  concurrency: key(count(1), 'On Knative, how many runs one instance executes at a time.', 1),
+  minScale: key(count(0), 'On Knative, the fewest instances.', 0),
+  maxScale: key(count(1), 'On Knative, the most instances.', 10),
+  execution: key([z.enum(EXECUTIONS)], 'With job, a Knative JobSink starts a Job for each run.', 'service'),
+  timeout: key(duration, 'A duration after which the run ends as failed.'),
+  maxRetries: key(count(0), 'After this many retries, a failed resource waits for a change or its period.'),
+  wakeOnStatus: key(kinds, 'A change to the status of a child of these kinds causes a run.'),
+  wakeOnRead: key(kinds, 'When a run reads an object of these kinds by name, a change to it causes a run.'),
+  serviceAccount: key(
+    text(ACCOUNT_NAME),
+    "A run has only the rights of this ServiceAccount in the resource's namespace.",
+  ),
+  exposeCredential: key(flag, "Playbooks can read the operator's token. Not with serviceAccount.", false),
+  ready: key(flag, 'The resource gets a Ready condition that follows its children.', false),
+  rollout: key([rollout], 'A new revision reaches the resources in steps, and halts if they fail.'),
+  prune: key(kinds, 'Children of these kinds are deleted when the playbook no longer makes them.'),
+} satisfies Shape<typeof SETTINGS_KEYS>);
+
+const watch = z.strictObject({
+  ...kindKeys,
+  playbook: key(text(), 'The playbook to run, relative to the working directory. Give this or role.'),
+  role: key(text(), 'The role to run: a name, a path, or namespace.collection.role. Give this or playbook.'),
+  vars: key(vars, "Extra vars that override the spec's. They may hold templates."),
+  reconcilePeriod: key(duration, 'How often to rerun a resource when nothing changes, such as 1h30m.'),
+  manageStatus: key(flag, 'With false, Soloist never writes the status.', true),
+  watchDependentResources: key(flag, 'With false, changes to children cause no run.', true),
+  watchClusterScopedResources: key(
+    flag,
+    'Also watch the cluster-scoped children of a namespaced resource.',
+    false,
+  ),
+  watchAnnotationsChanges: key(flag, "A change to the resource's own annotations causes a run.", false),
+  snakeCaseParameters: key(flag, "The spec's keys are converted to snake case.", true),
+  markUnsafe: key(
+    flag,
+    'Text in the resource is never evaluated as a template. With false, whoever can edit a resource can run code in the operator.',
+    true,
+  ),
+  maxRunnerArtifacts: key(count(0), 'How many run logs are kept for each resource.', 20),
+  blacklist: key([listOf(ignoredKind)], 'Children of these kinds are owned, but not watched.'),
+  selector: key([selector], 'Only resources with matching labels are reconciled.'),
+  finalizer: key([finalizer], 'What runs when a resource is deleted.'),
+  soloist: key([settings], "Soloist's own settings, which the Ansible Operator ignores."),
+} satisfies Shape<typeof WATCH_KEYS>);
+
+/** As JSON. It is draft 7, which yaml-language-server supports in all its versions. */
+export function watchesSchema(): string {
+  const file = listOf(watch)
+    .min(1)
+    .meta({ title: 'Watches', description: 'Which playbook or role reconciles which kind.' });
+  return `${JSON.stringify(z.toJSONSchema(file, { target: 'draft-7' }), undefined, 2)}\n`;
+}
