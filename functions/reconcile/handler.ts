@@ -31,6 +31,14 @@ export interface Reporter {
   /** For the resource's owner. `reason` becomes that of a Kubernetes Event. */
   warn(reason: string, message: string): void;
   output(chunk: Buffer): void;
+  /** The handler has begun this part of its work. */
+  reached?(step: Step): void;
+}
+
+export interface Step {
+  task: string;
+  /** Its file and line. */
+  path: string;
 }
 
 export const GAPS = ['ignored-failure', 'no-hosts', 'ended-early'] as const;

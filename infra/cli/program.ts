@@ -21,6 +21,7 @@ import type { PlanFlags } from './commands/plan.js';
 import { renderFlags, type RenderFlags } from './render-flags.js';
 import { rolloutCommands, type StatusFlags } from './rollout-commands.js';
 import type { RunsFlags } from './commands/runs.js';
+import { testFlags, type TestFlags } from './test-flags.js';
 import { version } from '../operator/version.js';
 
 export function buildProgram(argv: string[]): Command {
@@ -45,6 +46,17 @@ export function buildProgram(argv: string[]): Command {
   ).action(
     exitWith(async (runFlags: string[], flags: RenderFlags) =>
       (await import('./commands/render.js')).render(flags, runFlags),
+    ),
+  );
+  testFlags(
+    command(
+      'test [DIR]',
+      "check the operator's sample resources on a local cluster; exit 1 if a check fails",
+      'test --skip independent --junit results.xml',
+    ),
+  ).action(
+    exitWith(async (dir: string | undefined, flags: TestFlags) =>
+      (await import('./commands/test.js')).test(dir ?? '.', flags),
     ),
   );
   addInspectingCommands(command);

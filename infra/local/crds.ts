@@ -1,14 +1,7 @@
-import { accessSync, constants, readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
-import { messageOf, UserError } from '../../shared/errors.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
-import { textOf } from '../../shared/yaml/decode.js';
-import { parseExact, stringifyExact } from '../../shared/yaml/exact-json.js';
-import { parseKubeYamlDocuments } from '../../shared/yaml/parse.js';
+import { stringifyExact } from '../../shared/yaml/exact-json.js';
 import type { Kubectl } from './kubectl.js';
-
-// A CRD inside a role is left for that role's own tasks to apply.
-const SKIPPED = /^(\..*|node_modules|roles|collections|ansible_collections|molecule|templates)$/;
+import { manifestFiles, objectsMentioning } from './manifest-files.js';
 
 /**
  * The CRDs in an operator's YAML and JSON files, read as kubectl reads them. If two have the same name, the one in the highest folder is taken, and then
@@ -31,49 +24,12 @@ export async function applyCrds(kubectl: Kubectl, crds: KubeObject[], patience =
   await kubectl(['wait', '--for=condition=Established', `--timeout=${patience}`, '-f', '-'], list);
 }
 
-function manifestFiles(top: string): string[] {
-  const files: string[] = [];
-  const folders = [top];
-  for (const folder of folders) {
-    for (const entry of readdirSync(folder, { withFileTypes: true })) {
-      const path = join(folder, entry.name);
-      if (!isReadable(path)) continue;
-      if (entry.isDirectory() && !SKIPPED.test(entry.name)) folders.push(path);
-      else if (/\.(?:ya?ml|json)$/i.test(entry.name) && statSync(path).isFile()) files.push(path);
-    }
-  }
-  return files;
-}
-
-function isReadable(path: string): boolean {
-  try {
-    accessSync(path, constants.R_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-function crdsIn(file: string): KubeObject[] {
-  const text = textOf(readFileSync(file));
-  if (!text.includes('CustomResourceDefinition')) return [];
-  try {
-    const documents = /\.json$/i.test(file) ? [parseExact(text)] : parseKubeYamlDocuments(text);
-    return documents.flatMap(itemsOf).filter(isWholeCrd);
-  } catch (error) {
-    const isTemplate = /\{[{%]/.test(text);
-    if (isTemplate) return [];
-    throw new UserError(`${file} seems to hold a CRD, but cannot be read. Mend it: ${messageOf(error)}`);
-  }
-}
-
-/** `kubectl get -o yaml` prints several objects as one List. */
-function itemsOf(document: unknown): unknown[] {
-  return isMap(document) && Array.isArray(document.items) ? document.items : [document];
+export function crdsIn(file: string): KubeObject[] {
+  return objectsMentioning(file, ['CustomResourceDefinition'], 'a CRD').filter(isWholeCrd);
 }
 
 /** Kustomize patches have the same kind, but no list of versions. */
-function isWholeCrd(value: unknown): value is KubeObject {
+export function isWholeCrd(value: unknown): value is KubeObject {
   return (
     isMap(value) &&
     value.kind === 'CustomResourceDefinition' &&

@@ -18,6 +18,8 @@ export interface Stage {
   /** The PATH with the tools. */
   path: string;
   kubectl: Kubectl;
+  /** This process's environment, with what an operator needs to run there. */
+  env: NodeJS.ProcessEnv;
   /** The names of the CRDs that were applied. */
   crds: string[];
   definitions: KubeObject[];
@@ -41,6 +43,7 @@ export async function withStage<T>(dir: string, use: (stage: Stage) => Promise<T
       cluster,
       path,
       kubectl,
+      env,
       crds: definitions.map(({ metadata }) => metadata.name),
       definitions,
       run: (args, stdio, more) =>

@@ -10,7 +10,8 @@ const RBAC = 'rbac.authorization.k8s.io';
 const READ = ['get', 'list', 'watch'];
 const EVERYWHERE = '';
 
-interface Grant {
+export interface Grant {
+  /** Empty for the whole cluster. */
   namespace: string;
   group: string;
   resource: string;
@@ -38,7 +39,10 @@ export function rbac(deployment: Deployment): Manifest[] {
   ];
 }
 
-function grantsFor(deployment: Deployment, watch: Watch): Grant[] {
+export function grantsFor(
+  deployment: Pick<Deployment, 'watchNamespaces' | 'resourceOf'>,
+  watch: Watch,
+): Grant[] {
   const { watchNamespaces } = deployment;
   const watched = watchNamespaces.length > 0 ? watchNamespaces : [EVERYWHERE];
   const within = (namespaces: string[], grant: Omit<Grant, 'namespace'>): Grant[] =>

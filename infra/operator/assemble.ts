@@ -4,6 +4,7 @@ import type { Logger } from 'pino';
 import { systemClock, type Clock } from '../../shared/clock.js';
 import { verbosity, type OperatorFlags } from './options.js';
 import type { Installation } from '../../functions/reconcile/ansible/process/invocation.js';
+import type { Instance } from '../../functions/reconcile/run/instance.js';
 import type { Operator, Subject } from '../../shared/operator/operator.js';
 import { revisionOf } from '../../shared/revision/revision.js';
 import { UserError } from '../../shared/errors.js';
@@ -23,7 +24,7 @@ import { version } from './version.js';
 
 export type Role = 'run' | 'function' | 'source';
 
-export interface Setting extends Configuration {
+export interface Setting extends Configuration, Pick<Instance, 'onlookerOf'> {
   flags: OperatorFlags;
   role: Role;
   log: Logger;

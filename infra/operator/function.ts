@@ -72,6 +72,7 @@ export async function withFunction(
       stampsOwner: flags.injectOwnerRef,
       logsOutput: /^(?:1|t|true)$/i.test(setting.env.ANSIBLE_DEBUG_LOGS ?? ''),
       once: new Once(),
+      onlookerOf: setting.onlookerOf,
     };
     // Under `run` `exclusive` limits each kind separately, because one kind's playbook may be waiting for another kind's.
     const reconciler = new Reconciler(instance, exclusive && role !== 'run' ? 1 : Infinity);

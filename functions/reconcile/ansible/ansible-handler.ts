@@ -41,6 +41,7 @@ export function ansibleHandler(engine: Engine, options: AnsibleOptions): Handler
         onTask: (event: TaskEvent) => {
           logTask(event);
           profile.add(event);
+          if (event.status === 'started') reporter.reached?.({ task: event.task, path: event.path });
         },
         onWarning: ({ reason, message }: Warning) => {
           // An inventory's error can quote its lines, which are not for the owner of a resource to read.

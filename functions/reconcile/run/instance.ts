@@ -1,7 +1,9 @@
+import type { KubeObject } from '../../../shared/kube/objects.js';
 import type { Once } from '../../../shared/once.js';
 import type { Operator } from '../../../shared/operator/operator.js';
 import type { Handler } from '../handler.js';
 import type { RunLogs } from '../logs/run-logs.js';
+import type { Onlooker } from './onlooker.js';
 
 /** One process of the function: what all of its runs are given. */
 export interface Instance extends Operator {
@@ -12,4 +14,6 @@ export interface Instance extends Operator {
   /** Each run's whole output goes to the log too. */
   logsOutput: boolean;
   once: Once;
+  /** Asked as each run starts. `cause` is in words. */
+  onlookerOf?: (resource: KubeObject, cause: string) => Onlooker;
 }

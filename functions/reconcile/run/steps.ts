@@ -26,8 +26,9 @@ export async function run(
   const { clock } = instance;
 
   log.info({ cause: running.causeText }, 'run started');
+  const onlooker = instance.onlookerOf?.(order.survey.resource, running.causeText);
   try {
-    let result = (await prepare(running)) ?? (await supervise(instance, running, shutdown));
+    let result = (await prepare(running)) ?? (await supervise(instance, running, shutdown, onlooker));
     lock.check();
     if (result === 'gone') {
       await lock.removeRecord();
@@ -47,6 +48,7 @@ export async function run(
       result = { ...result, failure: { message: CUT_SHORT_TWICE } };
     }
     result = await conclude(running, result, clock);
+    onlooker?.concluded(result);
     const outcome = outcomeOf(result);
     report(instance, running, outcome, {
       [outcome === 'waiting' ? 'waitingFor' : 'error']: result.failure?.message,
@@ -60,6 +62,7 @@ export async function run(
     throw error;
   } finally {
     lock.stop();
+    onlooker?.ended();
     await running.events.flush();
     if (isGone(running.writer.latest)) await instance.runLogs.remove(identityOf(order.survey.resource));
   }

@@ -9,6 +9,7 @@ import type { RunOutcome } from '../handler.js';
 import { Masker } from '../logs/masker.js';
 import type { Instance } from './instance.js';
 import { fenced } from '../../../shared/records/lock.js';
+import type { Onlooker } from './onlooker.js';
 import type { Running } from './start.js';
 import { callThroughProxy } from './through-proxy.js';
 
@@ -20,6 +21,7 @@ export async function supervise(
   instance: Instance,
   running: Running,
   shutdown: AbortSignal,
+  onlooker?: Onlooker,
 ): Promise<RunOutcome | 'gone'> {
   const { clock } = instance;
   const { id, survey, finalizing, ledger, lock, events, log } = running;
@@ -57,6 +59,7 @@ export async function supervise(
         stampsOwner: instance.stampsOwner,
         masker,
         ledger,
+        onlooker,
         clock,
         recordMetric: (body) => instance.metrics.recordUserMetric(body),
       },

@@ -3,7 +3,7 @@ import type { Clock } from '../../../shared/clock.js';
 import { UserError } from '../../../shared/errors.js';
 import type { ApiKind } from '../../../shared/kube/discovery.js';
 import { describe, identityOf, type KubeObject } from '../../../shared/kube/objects.js';
-import type { Transport } from '../../../shared/kube/transport.js';
+import type { Request, Response, Transport } from '../../../shared/kube/transport.js';
 import type { Ledger } from '../children/ledger.js';
 import {
   failedOutcome,
@@ -18,6 +18,7 @@ import type { Observer } from '../proxy/context.js';
 import { Denials } from '../proxy/denials.js';
 import { startProxy } from '../proxy/listener.js';
 import { otherOwner, type Owner } from '../proxy/ownership.js';
+import type { Onlooker } from './onlooker.js';
 
 export interface ProxiedCall extends Omit<Call, 'cluster' | 'reporter'> {
   kind: ApiKind;
@@ -28,6 +29,7 @@ export interface ProxiedCall extends Omit<Call, 'cluster' | 'reporter'> {
   stampsOwner: boolean;
   masker: Masker;
   ledger?: Ledger;
+  onlooker?: Onlooker;
   clock: Clock;
   recordMetric(body: unknown): void;
 }
@@ -42,7 +44,7 @@ export async function callThroughProxy(
   call: ProxiedCall,
   signal: AbortSignal,
 ): Promise<RunOutcome> {
-  const { id, subject, resource, finalizing, preview, masker, upstream } = call;
+  const { id, subject, resource, finalizing, preview, masker, upstream, onlooker } = call;
   const owner = ownerOf(call);
   const { serviceAccount } = subject.watch.soloist;
   if (serviceAccount && !owner.namespace) {
@@ -54,14 +56,22 @@ export async function callThroughProxy(
   const reporter: Reporter = {
     ...call.reporter,
     mask,
-    warn: (reason, message) => call.reporter.warn(reason, mask(message)),
+    warn(reason, message) {
+      call.reporter.warn(reason, mask(message));
+      onlooker?.warned(reason, mask(message));
+    },
+    reached: (step) => onlooker?.reached(step),
   };
   const denials = new Denials();
+  const noticed = <T extends Response>(request: Request, response: T): Promise<T | Response> => {
+    onlooker?.answered(request, response.status);
+    return denials.notice(response);
+  };
   const proxy = await startProxy({
     owner,
     stampsOwner: call.stampsOwner,
-    send: async (request) => denials.notice(await upstream.send(request)),
-    upgrade: async (request) => denials.notice(await upstream.upgrade(request)),
+    send: async (request) => noticed(request, await upstream.send(request)),
+    upgrade: async (request) => noticed(request, await upstream.upgrade(request)),
     actAs: serviceAccount && `system:serviceaccount:${owner.namespace}:${serviceAccount}`,
     observer: observerFor({ ...call, reporter }, owner),
     clock: call.clock,
@@ -86,15 +96,19 @@ export async function callThroughProxy(
   }
 }
 
-function observerFor({ ledger, masker, reporter }: ProxiedCall, owner: Owner): Observer {
+function observerFor({ ledger, masker, reporter, onlooker }: ProxiedCall, owner: Owner): Observer {
   return {
     passed: (body) => masker.learn(body),
     shown: (address, object) => ledger?.shown(address, object),
     glimpsed: (address) => ledger?.glimpsed(address),
     notFound: (address) => ledger?.notFound(address),
-    deleted: (address) => ledger?.deleted(address),
+    deleted(address) {
+      ledger?.deleted(address);
+      onlooker?.deleted(address);
+    },
     wrote(write) {
       ledger?.wrote(write);
+      onlooker?.wrote(write);
       const { after, before = after } = write;
       const other = after.metadata.uid === owner.uid ? undefined : otherOwner(owner, before.metadata);
       if (other === undefined) return;

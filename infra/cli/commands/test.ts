@@ -1,0 +1,105 @@
+import { accessSync, constants, statSync, writeFileSync } from 'node:fs';
+import { basename, dirname, resolve } from 'node:path';
+import { messageOf, UserError } from '../../../shared/errors.js';
+import { isWholeCrd } from '../../local/crds.js';
+import { ownName } from '../../manifests/names.js';
+import { printManifests } from '../../manifests/print.js';
+import { configure } from '../../operator/configuration.js';
+import { readRbac } from '../../trial/rights/granted.js';
+import { leastRoles, neverChanged } from '../../trial/rights/least.js';
+import type { Need } from '../../trial/rights/needs.js';
+import { findSamples } from '../../trial/samples.js';
+import { Trial } from '../../trial/trial.js';
+import { CHECKS, type Check, type Result } from '../../trial/verdict.js';
+import { withRig } from '../../trial/with-rig.js';
+import { note, printJson } from '../output.js';
+import type { TestFlags } from '../test-flags.js';
+import { junitText, resultsText, summaryText, tally } from '../test-report.js';
+
+/** Exits 1 if a check fails. Whatever can be refused without a cluster is refused before one starts. */
+export async function test(dir: string, flags: TestFlags): Promise<number> {
+  const given = (flags.filename ?? []).map((path) => (path === '-' ? path : resolve(path)));
+  const junit = flags.junit === undefined ? undefined : writable(resolve(flags.junit));
+  const checks = chosen(flags);
+  enter(dir);
+  if (flags.watchNamespace !== undefined) process.env.WATCH_NAMESPACE = flags.watchNamespace;
+  const { watches, namespaces, cwd } = configure(flags, { warn: warn as () => void, info: () => undefined });
+  const { samples, props } = findSamples(cwd, watches, given);
+  const sampleFiles = [...samples, ...props].map(({ file }) => file);
+  const rbac = checks.includes('rights') ? readRbac(cwd, sampleFiles) : { roles: [], bindings: [] };
+
+  const results: Result[] = [];
+  const say = (text: string): void =>
+    void (flags.printRbac || flags.output === 'json' ? process.stderr : process.stdout).write(text);
+  const [home = samples[0]?.object.metadata.namespace ?? 'default', ...others] = namespaces;
+  const options = {
+    flags: {
+      ...flags,
+      underDev: true,
+      zapEncoder: 'console' as const,
+      zapLogLevel: flags.verbose ? 'info' : 'silent',
+    },
+    crds: props.map(({ object }) => object).filter(isWholeCrd),
+    timeoutMs: flags.timeout,
+    standIn: flags.standIn,
+    warn,
+  };
+  return withRig({ ...options, namespaces: [home, ...others] }, async (rig) => {
+    if (flags.standIn) note('No container runs: a stand-in node reports Pods Ready and Jobs complete.');
+    const onResults = (more: Result[]): void => {
+      results.push(...more);
+      say(resultsText(more));
+    };
+    const needs = await new Trial(rig, { samples, props, checks, rbac, onResults }).run();
+    say(summaryText(results));
+    if (junit) writeFileSync(junit, junitText(results));
+    if (flags.printRbac) printRbac(needs, namespaces, flags);
+    else if (flags.output === 'json') printJson({ ...tally(results), results });
+    return tally(results).failed > 0 ? 1 : 0;
+  });
+}
+
+function warn(message: string): void {
+  note(`warning: ${message}`);
+}
+
+/** The roles that --print-rbac prints are to replace those in the folder, so it does not judge those. */
+function chosen({ only = [...CHECKS], skip = [], printRbac }: TestFlags): Check[] {
+  const checks = only.filter((check) => !skip.includes(check));
+  if (checks.length === 0) throw new UserError('--skip leaves no check to make. Skip fewer.');
+  return checks.filter((check) => !printRbac || check !== 'rights');
+}
+
+function enter(dir: string): void {
+  if (!statSync(dir, { throwIfNoEntry: false })?.isDirectory())
+    throw new UserError(
+      `${resolve(dir)} is not a folder. Name the one that holds the operator's watches.yaml.`,
+    );
+  process.chdir(dir);
+}
+
+function writable(file: string): string {
+  try {
+    const existing = statSync(file, { throwIfNoEntry: false });
+    if (existing?.isDirectory()) throw new Error('it is a folder');
+    accessSync(existing ? file : dirname(file), constants.W_OK);
+    return file;
+  } catch (error) {
+    throw new UserError(`Cannot write ${file}: ${messageOf(error)}. Check --junit.`);
+  }
+}
+
+function printRbac(needs: Need[], watched: string[], { output }: TestFlags): void {
+  const name = ownName({ name: basename(process.cwd()).toLowerCase(), namespace: '' }, 'rights');
+  const roles = leastRoles(needs, name, watched);
+  const unchanged = neverChanged(needs);
+  const warnings = [
+    'These rights cover what the samples did. Branches that did not run are not covered.',
+    ...(unchanged.length > 0
+      ? [`No run changed existing ${unchanged.join(', ')}. If a task can, add patch.`]
+      : []),
+  ];
+  warnings.forEach(warn);
+  if (output === 'json') return printJson({ apiVersion: 'v1', kind: 'List', items: roles });
+  process.stdout.write(warnings.map((line) => `# ${line}\n`).join('') + printManifests(roles));
+}

@@ -1,0 +1,67 @@
+// The results of `soloist test`, for people and for CI.
+import { relative } from 'node:path';
+import junit from 'junit-report-builder';
+import { counted, type Fault, type Result } from '../trial/verdict.js';
+import { paint, printable } from './output.js';
+
+const MARKS = { passed: ['ok  ', 'green'], failed: ['FAIL', 'red'], skipped: ['skip', 'yellow'] } as const;
+const INDENT = ' '.repeat(8);
+const MOST_FAULTS = 20;
+
+/** The results of one sample, or those of the operator as a whole. */
+export function resultsText(results: Result[]): string {
+  const [first] = results;
+  if (!first) return '';
+  const heading = first.resource ? `${first.resource} (${relative('.', first.file ?? '')})` : 'The operator';
+  const lines = results.flatMap(({ check, status, note = '', faults }) => {
+    const [mark, colour] = MARKS[status];
+    const [beside = '', ...below] = note.split('\n');
+    const more =
+      faults.length > MOST_FAULTS ? [`and ${faults.length - MOST_FAULTS} more, which -o json lists`] : [];
+    return [
+      `  ${paint(colour, mark)}  ${check.padEnd(13)}${printable(beside)}`.trimEnd(),
+      ...[...faults.slice(0, MOST_FAULTS).flatMap(linesOf), ...more, ...below].map(
+        (line) => INDENT + printable(line),
+      ),
+    ];
+  });
+  return [paint('bold', printable(heading)), ...lines, ''].join('\n');
+}
+
+export function tally(results: Result[]): Record<Result['status'], number> {
+  const count = (wanted: string): number => results.filter(({ status }) => status === wanted).length;
+  return { passed: count('passed'), failed: count('failed'), skipped: count('skipped') };
+}
+
+export function summaryText(results: Result[]): string {
+  const { passed, failed, skipped } = tally(results);
+  const others = [
+    ...(failed > 0 ? [`${failed} failed`] : []),
+    ...(skipped > 0 ? [`${skipped} skipped`] : []),
+  ];
+  return `${[`${counted(passed, 'check')} passed`, ...others].join(', ')}.\n`;
+}
+
+export function junitText(results: Result[]): string {
+  const report = junit.newBuilder();
+  const suite = report.testSuite().name('soloist test');
+  for (const { check, resource = 'operator', file, status, note, faults, durationMs } of results) {
+    const one = suite
+      .testCase()
+      .className(resource)
+      .name(check)
+      .time(durationMs / 1000);
+    if (file) one.file(relative('.', file));
+    if (note) one.standardOutput(note);
+    if (status === 'skipped') one.skipped();
+    if (status === 'failed')
+      one.failure(faults[0]?.message, check).stacktrace(faults.flatMap(linesOf).join('\n'));
+  }
+  return `${report.build()}\n`;
+}
+
+/** A failed task's own message already says where it is. */
+function linesOf({ message, task, path }: Fault): string[] {
+  const isSaid = task === undefined || message.includes(path || task);
+  return [...message.split('\n'), ...(isSaid ? [] : [`  in task '${task}'${path ? ` (${path})` : ''}`])];
+}

@@ -1,0 +1,83 @@
+import { OWNERSHIP, PRIMARY } from '../../../shared/contract/annotations.js';
+import { describe, type KubeObject, type Metadata } from '../../../shared/kube/objects.js';
+import { nameOf } from '../changes.js';
+import { addressOf, type Rig, type Specimen } from '../rig.js';
+import { settle } from '../settle.js';
+import { byObject, writesOf, type Written } from '../trace.js';
+import type { Fault, Verdict } from '../verdict.js';
+
+/** `going`: Kubernetes has yet to remove it. */
+type Fate = 'going' | 'kept' | 'left';
+
+interface Leftover {
+  maker: Written;
+  live: KubeObject;
+  fate: Fate;
+}
+
+/** Deletion ends, and leaves nothing but what was kept on purpose. */
+export async function cleansUp(rig: Rig, specimen: Specimen): Promise<Verdict> {
+  await rig.delete(addressOf(specimen));
+  const { isGone, faults } = await settle(rig, specimen);
+  if (!isGone) {
+    const finalizers = (await rig.read(specimen))?.metadata.finalizers ?? [];
+    const message = `The deletion does not end. Finalizers: ${finalizers.join(', ')}.`;
+    return {
+      faults: [{ message, object: describe(specimen.identity), fields: ['metadata.finalizers'] }, ...faults],
+    };
+  }
+  let found: Leftover[] = [];
+  await rig.until(async () => (found = await leftovers(rig, specimen)).every(({ fate }) => fate !== 'going'));
+  const kept = found.filter(({ fate }) => fate === 'kept').map(({ maker }) => nameOf(maker));
+  return {
+    faults: [...faults, ...found.filter(({ fate }) => fate !== 'kept').map(faultOf)],
+    note: kept.length > 0 ? `kept on purpose: ${kept.join(', ')}` : undefined,
+  };
+}
+
+async function leftovers(rig: Rig, specimen: Specimen): Promise<Leftover[]> {
+  const writes = writesOf(rig.runsOf(specimen));
+  const made = writes.filter(({ write }) => !write.before).map(({ write }) => write.after.metadata.uid);
+  const ours = new Set([specimen.uid, ...made]);
+  const found = await Promise.all(
+    [...byObject(writes).values()].map(async (history): Promise<Leftover[]> => {
+      const live = await rig.find(history[0].address);
+      const maker = history.find(
+        ({ write }) => !write.before && write.after.metadata.uid === live?.metadata.uid,
+      );
+      if (!live || !maker) return [];
+      const { namespace } = live.metadata;
+      const home = namespace && (await rig.find({ apiVersion: 'v1', plural: 'namespaces', name: namespace }));
+      const isGoing = home && (home.metadata.deletionTimestamp || isOwnedBy(home.metadata, ours));
+      return [
+        { maker, live, fate: isGoing ? 'going' : fateOf(maker.write.after.metadata, live.metadata, ours) },
+      ];
+    }),
+  );
+  return found.flat();
+}
+
+/** `ours` are the UIDs of the resource and of what it made. Removing or replacing the owner shows purpose too. */
+export function fateOf(created: Metadata, live: Metadata, ours: Set<string>): Fate {
+  if (live.deletionTimestamp || isOwnedBy(live, ours)) return 'going';
+  if (live.annotations?.[OWNERSHIP] === 'keep' || live.ownerReferences?.length) return 'kept';
+  return hasOwner(created) && !hasOwner(live) ? 'kept' : 'left';
+}
+
+function isOwnedBy({ ownerReferences = [] }: Metadata, uids: Set<string>): boolean {
+  return ownerReferences.some(({ uid }) => uids.has(uid));
+}
+
+function hasOwner({ ownerReferences = [], annotations }: Metadata): boolean {
+  return ownerReferences.length > 0 || Boolean(annotations?.[PRIMARY]);
+}
+
+function faultOf({ maker, live, fate }: Leftover): Fault {
+  const object = nameOf(maker);
+  const message =
+    fate === 'going'
+      ? `${object} is still there after the time-out. Its finalizers: ${live.metadata.finalizers?.join(', ') ?? 'none'}.`
+      : `${object} is left behind, since it has no owner reference. Delete it in a finalizer, or annotate it ${OWNERSHIP}: keep.`;
+  const fields = [fate === 'going' ? 'metadata.finalizers' : 'metadata.ownerReferences'];
+  return { message, object, fields, ...maker.step };
+}

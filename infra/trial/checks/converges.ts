@@ -1,0 +1,17 @@
+import type { Rig, Specimen } from '../rig.js';
+import { failureOf, type Settled } from '../settle.js';
+import { counted, type Verdict } from '../verdict.js';
+
+/** The run succeeds, and the resource comes to rest. */
+export function converges(rig: Rig, specimen: Specimen, { faults, isGone }: Settled): Verdict {
+  if (faults.length > 0) return { faults };
+  const runs = rig.runsOf(specimen);
+  const failed = runs.find(({ outcome }) => outcome?.failure && outcome.failure.tag !== 'waiting');
+  const warnings = runs.flatMap((run) => run.warnings).filter(({ reason }) => reason !== 'OwnedByAnother');
+  const notes = [
+    `${counted(runs.length, 'run')}${isGone ? ', and then it deleted itself' : ''}`,
+    ...failureOf(failed).map(({ message }) => `It needed a retry. ${message}`),
+    ...new Set(warnings.map(({ message }) => message)),
+  ];
+  return { faults, note: notes.join('\n') };
+}

@@ -1,0 +1,82 @@
+import { OWNERSHIP, WRITE } from '../../../shared/contract/annotations.js';
+import { messageOf } from '../../../shared/errors.js';
+import { hasStatus } from '../../../shared/kube/client.js';
+import { changedFields, listed, nameOf } from '../changes.js';
+import { addressOf, type Rig, type Specimen } from '../rig.js';
+import { failureOf, overdue, settle } from '../settle.js';
+import { byObject, slotOf, writesOf, type TracedRun, type Written } from '../trace.js';
+import { skipped, type Fault, type Verdict } from '../verdict.js';
+
+/** Two resources at once do not write the same object, unless it is marked so. */
+export async function independent(rig: Rig, specimen: Specimen): Promise<Verdict> {
+  const { manifest } = specimen;
+  let twin: Specimen;
+  try {
+    twin = await rig.plant({
+      ...manifest,
+      metadata: { ...manifest.metadata, name: twinOf(manifest.metadata.name) },
+    });
+  } catch (error) {
+    if (!hasStatus(error, 403, 409, 422)) throw error;
+    return skipped(`the API server takes no second one: ${messageOf(error)}`);
+  }
+  // Two that undo each other's writes never come to rest, so only the twin's first outcome is waited for.
+  const [, run] = await Promise.all([
+    rig.rerun(specimen),
+    rig.until(() =>
+      Promise.resolve(rig.runsOf(twin).find(({ outcome }) => outcome && outcome.failure?.tag !== 'waiting')),
+    ),
+  ]);
+  const shared = (): Fault[] => clashes(rig.runsOf(specimen), rig.runsOf(twin));
+  let failures = run ? failureOf(run) : [overdue(rig, twin, 'Its run did not succeed')];
+  if (run && shared().length === 0) failures = (await settle(rig, twin)).faults;
+  const faults = [
+    ...shared(),
+    ...failures.map((fault) => ({ ...fault, message: `With a second resource: ${fault.message}` })),
+  ];
+
+  // Its finalizer gets its chance, since it may have made something outside the cluster.
+  await rig.delete(addressOf(twin));
+  await settle(rig, twin);
+  await rig.sweep(twin);
+  if (faults.length > 0) await rig.rerun(specimen);
+  await settle(rig, specimen);
+  return { faults };
+}
+
+/** No longer than the name, since the children's names may be at their limit. */
+export function twinOf(name: string): string {
+  return name.slice(0, -1) + (name.endsWith('2') ? '3' : '2');
+}
+
+export function clashes(first: TracedRun[], second: TracedRun[]): Fault[] {
+  const theirs = byObject(writesOf(second));
+  const reads = new Set(
+    second.flatMap(({ requests }) =>
+      requests.flatMap(({ address, step }) => (address && step ? `${slotOf(address)} ${step.path}` : [])),
+    ),
+  );
+  return [...byObject(writesOf(first))].flatMap(([slot, ours]) => {
+    const writes = theirs.get(slot) ?? [];
+    // A task that finds its object as it should be may send no write. It wants the object all the same.
+    const culprit = writes.at(0) ?? ours.find(({ step }) => reads.has(`${slot} ${step?.path}`));
+    const fields = [...new Set(writes.flatMap(({ write }) => changedFields(write)))];
+    if (!culprit || isMarked([...ours, ...writes], fields)) return [];
+    const object = nameOf(culprit);
+    const differ = fields.length > 0 ? `, and differ in ${listed(fields)}` : '';
+    const message = `Two resources both write ${object}${differ}. Name it after its resource, or annotate it ${OWNERSHIP}: share.`;
+    return { message, object, ...(fields.length > 0 && { fields }), ...culprit.step };
+  });
+}
+
+/** An object to keep is nobody's, so it may be common as long as the two agree on it. */
+function isMarked(writes: Written[], fields: string[]): boolean {
+  return writes.some(({ write }) => {
+    const marks = { ...write.after.metadata.annotations, ...write.sent.annotations };
+    return (
+      marks[OWNERSHIP] === 'share' ||
+      marks[WRITE] === 'once' ||
+      (marks[OWNERSHIP] === 'keep' && fields.length === 0)
+    );
+  });
+}

@@ -1,0 +1,56 @@
+import { describe, type KubeObject } from '../../../shared/kube/objects.js';
+import type { Child } from '../../../shared/records/record.js';
+import type { Rig, Specimen } from '../rig.js';
+import { settle } from '../settle.js';
+import { byObject, slotOf, writesOf } from '../trace.js';
+import { counted, skipped, type Fault, type Verdict } from '../verdict.js';
+
+/** It would hold a claim for as long as a Pod uses it. */
+const CLAIM_IN_USE = 'kubernetes.io/pvc-protection';
+
+/** Each watched child that is deleted comes back. One at a time, since a task may make one only when another is missing. */
+export async function repairs(rig: Rig, specimen: Specimen): Promise<Verdict> {
+  const written = byObject(writesOf(rig.runsOf(specimen)));
+  const children = (await rig.parts.operator.store.read(specimen.identity))?.record?.children ?? [];
+  const faults: Fault[] = [];
+  let tried = 0;
+  for (const child of children.filter(({ unwatched, mode }) => !unwatched && mode !== 'input')) {
+    const maker = written.get(slotOf(child))?.[0];
+    const old = maker && (await rig.find(child));
+    if (!old) continue;
+    tried++;
+    const found = await repair(rig, specimen, child, old);
+    faults.push(...found.map((fault) => ({ ...maker.step, ...fault, object: describe(child) })));
+  }
+  return tried > 0
+    ? { faults, note: counted(tried, 'child', 'children') }
+    : skipped('it has no watched child');
+}
+
+async function repair(rig: Rig, specimen: Specimen, child: Child, old: KubeObject): Promise<Fault[]> {
+  const { uid, finalizers = [] } = old.metadata;
+  await rig.delete(child);
+  if (finalizers.includes(CLAIM_IN_USE))
+    await rig.setFinalizers(
+      child,
+      finalizers.filter((name) => name !== CLAIM_IN_USE),
+    );
+  const name = describe(child);
+  if (!(await rig.until(async () => (await rig.find(child))?.metadata.uid !== uid)))
+    return [{ message: `${name} cannot be deleted. Its finalizers: ${finalizers.join(', ') || 'none'}.` }];
+
+  const { faults } = await settle(rig, specimen);
+  const isBack = Boolean(await rig.find(child));
+  if (!isBack) await restore(rig, specimen, old);
+  if (faults.length > 0)
+    return faults.map((fault) => ({ ...fault, message: `After ${name} was deleted: ${fault.message}` }));
+  const remedy = 'Make it in every run, or put its kind in the blacklist of the watch.';
+  return isBack ? [] : [{ message: `${name} was deleted, and did not come back. ${remedy}` }];
+}
+
+/** So that the next child is tried on a whole resource. Some objects, such as Jobs, cannot be created from a copy. */
+async function restore(rig: Rig, specimen: Specimen, old: KubeObject): Promise<void> {
+  await rig.create({ ...old, metadata: { ...old.metadata, resourceVersion: '' } }).catch(() => undefined);
+  await rig.rerun(specimen);
+  await settle(rig, specimen);
+}

@@ -1,0 +1,61 @@
+// What Soloist itself needs for the operator's watches, and for the children that were seen.
+import type { Discovery } from '../../../shared/kube/discovery.js';
+import type { GroupVersionKind } from '../../../shared/kube/kinds.js';
+import { groupOf } from '../../../shared/kube/objects.js';
+import { leaseRights } from '../../../shared/records/lease-store.js';
+import type { Child } from '../../../shared/records/record.js';
+import type { Watch } from '../../../shared/watches/watch.js';
+import { grantsFor, type Grant } from '../../manifests/rbac.js';
+import { guessedResource, type Resource } from '../../manifests/resources.js';
+import type { Need } from './needs.js';
+
+export const LEASE_NEED = 'to keep run records';
+
+/** The rights are for `namespace`, where the operator and its resources are taken to be. */
+export async function ownNeeds(
+  discovery: Discovery,
+  watches: Watch[],
+  children: Child[],
+  namespace: string,
+): Promise<Need[]> {
+  const kinds = watches.flatMap((watch) => {
+    const { wakeOnRead, wakeOnStatus, prune = [] } = watch.soloist;
+    return [watch, ...wakeOnRead, ...wakeOnStatus, ...prune];
+  });
+  const served = await Promise.all(kinds.map((kind) => discovery.find(kind)));
+  const resourceOf = ({ group, kind }: GroupVersionKind): Resource =>
+    served.find((one) => one?.kind === kind && groupOf(one.apiVersion) === group) ??
+    guessedResource({ group, kind, version: '' });
+  const watching = watches.flatMap((watch) => {
+    // `render` cannot know which kinds `ready` will judge, nor whether a task will patch the status. Here both were seen.
+    const known = { ...watch, soloist: { ...watch.soloist, ready: undefined } };
+    return grantsFor({ watchNamespaces: [namespace], resourceOf }, known).flatMap((grant) => {
+      const isStatus = grant.resource.endsWith('/status');
+      if (isStatus && !watch.manageStatus) return [];
+      const need = needOf(isStatus ? { ...grant, verbs: ['update'] } : grant, `by Soloist for ${watch.kind}`);
+      return grant.resource === 'events' ? { ...need, why: 'to report in Events', isOptional: true } : need;
+    });
+  });
+  const judgesReady = watches.some(({ soloist }) => soloist.ready);
+  const following = children
+    .filter(({ unwatched }) => judgesReady || !unwatched)
+    .map(({ apiVersion, plural, kind, namespace = '' }) =>
+      needOf(
+        { group: groupOf(apiVersion), resource: plural, namespace, verbs: ['get', 'list', 'watch'] },
+        `by Soloist to watch ${kind} children`,
+      ),
+    );
+  const leases = needOf({ ...leaseRights(namespace), namespace }, LEASE_NEED);
+  return [
+    ...watching,
+    ...following,
+    { ...leases, isOptional: !watches.some(({ soloist }) => soloist.rollout) },
+  ];
+}
+
+function needOf({ verbs, namespace, ...target }: Grant, why: string): Need {
+  return {
+    rights: verbs.map((verb) => ({ ...target, namespace: namespace || undefined, verb, isPinned: true })),
+    why,
+  };
+}

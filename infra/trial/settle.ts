@@ -1,0 +1,103 @@
+// Waits until a resource is at rest, or says why it does not get there.
+import { takeSurvey, type Survey } from '../../functions/reconcile/survey.js';
+import { FIGHT_ROUNDS, isRunnable, LOOP_ROUNDS, nextRun } from '../../shared/due/due.js';
+import { fingerprintOf } from '../../shared/due/fingerprint.js';
+import { describe } from '../../shared/kube/objects.js';
+import { isWatched } from '../../shared/operator/operator.js';
+import { whyNotCurrent } from '../../shared/ready/health.js';
+import { formatDuration } from '../../shared/watches/duration.js';
+import { changesOf } from './changes.js';
+import type { Rig, Specimen } from './rig.js';
+import type { TracedRun } from './trace.js';
+import { counted, type Fault } from './verdict.js';
+
+/** A run may fail because another resource's has not ended yet, so it gets its retries. */
+const MOST_FAILURES = 3;
+/** How long after a run its children may take to become ready, since that can cause another. */
+const CHILDREN_MS = 5000;
+/** A `requeue_after` that is longer than this is taken for a period. */
+const SOON_MS = 10_000;
+
+export interface Settled {
+  isGone: boolean;
+  faults: Fault[];
+}
+
+/** At rest means that the last run succeeded, and only time would bring another. */
+export async function settle(rig: Rig, specimen: Specimen): Promise<Settled> {
+  const start = rig.runsOf(specimen).filter(({ hasEnded }) => hasEnded).length;
+  const { operator } = rig.parts;
+  const settled = await rig.until(async (): Promise<Settled | undefined> => {
+    const runs = rig.runsOf(specimen);
+    if (runs.some(({ hasEnded }) => !hasEnded)) return undefined;
+    const resource = await rig.read(specimen);
+    if (!resource) return { isGone: true, faults: failureOf(runs.at(-1)) };
+    const entry = await operator.store.read(specimen.identity);
+    const survey = await takeSurvey(operator, { ...specimen, resource, entry });
+    if (rig.runsOf(specimen).length > runs.length) return undefined;
+    const faults = obstacle(survey, operator.namespaces) ?? judge(survey, runs.slice(start), runs.at(-1));
+    return faults && { isGone: false, faults };
+  });
+  return settled ?? { isGone: false, faults: [overdue(rig, specimen, 'It did not come to rest')] };
+}
+
+export function failureOf(run: TracedRun | undefined): Fault[] {
+  const { message, task, path } = run?.outcome?.failure ?? {};
+  return run && message !== undefined ? [{ message, object: describe(run.resource), task, path }] : [];
+}
+
+/** Where the resource's last run stands, when the time is up. */
+export function overdue(rig: Rig, specimen: Specimen, what: string): Fault {
+  const last = rig.runsOf(specimen).at(-1);
+  const late = `${what} within ${formatDuration(rig.parts.timeoutMs)} (--timeout).`;
+  const object = describe(specimen.identity);
+  if (last && !last.hasEnded) return { message: `${late} A task is still running.`, object, ...last.step };
+  const [failure] = failureOf(last);
+  return { object, ...failure, message: failure ? `${late} ${failure.message}` : late };
+}
+
+function obstacle({ live, resource }: Survey, namespaces: string[]): Fault[] | undefined {
+  if (!isWatched(namespaces, resource.metadata.namespace))
+    return [{ message: `No run starts, since the operator watches only ${namespaces.join(', ')}.` }];
+  if (live.resource.deleting || isRunnable(live.resource)) return undefined;
+  const why = live.resource.selected ? 'it is paused' : "its labels do not match its watch's selector";
+  return [{ message: `No run starts, since ${why}.` }];
+}
+
+/** Nothing, while it is too early to say. `runs` are those of this wait. */
+function judge(survey: Survey, runs: TracedRun[], last: TracedRun | undefined): Fault[] | undefined {
+  const record = survey.entry?.record;
+  if (!last || !record || record.unfinished) return undefined;
+  const now = Date.now();
+  const next = nextRun(record, survey.live, now);
+  if (record.failures > 0) return record.failures >= MOST_FAILURES || !next ? failureOf(last) : undefined;
+  if (record.waiting || survey.live.resource.deleting) return undefined;
+  if (!next || isRoutine(next, now, runs))
+    return childrenAreBusy(survey) && now < (record.concludedAt ?? 0) + CHILDREN_MS ? undefined : [];
+  return restlessness(runs, last, record.contest?.rounds ?? 0);
+}
+
+/** A playbook that changes something and asks for another run soon may not be done yet. That is granted twice. */
+function isRoutine(
+  { at, cause }: NonNullable<ReturnType<typeof nextRun>>,
+  now: number,
+  runs: TracedRun[],
+): boolean {
+  if (cause.type !== 'requeue') return cause.type === 'period';
+  const last = runs.at(-1);
+  return !last || at > now + SOON_MS || runs.length > 2 || changesOf(last, '').length === 0;
+}
+
+function restlessness(runs: TracedRun[], last: TracedRun, fightRounds: number): Fault[] | undefined {
+  const succeeded = runs.filter(({ outcome }) => outcome && !outcome.failure).length;
+  if (succeeded < LOOP_ROUNDS && fightRounds < FIGHT_ROUNDS) return undefined;
+  const message = `It is not at rest after ${counted(runs.length, 'run')}. The last one's cause: ${last.cause}.`;
+  return [{ message, object: describe(last.resource) }, ...changesOf(last, 'That run')];
+}
+
+function childrenAreBusy({ children }: Survey): boolean {
+  return children.some(({ child, live }) => {
+    if (typeof live === 'string' || child.mode === 'input') return false;
+    return live.kind === 'Job' ? !fingerprintOf(live).ended : whyNotCurrent(live) !== undefined;
+  });
+}

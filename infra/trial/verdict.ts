@@ -1,0 +1,38 @@
+// What `soloist test` finds.
+import type { Step } from '../../functions/reconcile/handler.js';
+
+export const CHECKS = ['converges', 'idempotent', 'repairs', 'independent', 'cleans-up', 'rights'] as const;
+export type Check = (typeof CHECKS)[number];
+
+/** It names objects and fields, and never holds their values. */
+export interface Fault extends Partial<Step> {
+  message: string;
+  object?: string;
+  fields?: string[];
+}
+
+export interface Verdict {
+  faults: Fault[];
+  /** What was seen, or why the check could not be made. */
+  note?: string;
+  skipped?: boolean;
+}
+
+export interface Result {
+  check: Check;
+  /** Absent for `rights`, which is about all samples together. */
+  resource?: string;
+  file?: string;
+  status: 'passed' | 'failed' | 'skipped';
+  note?: string;
+  faults: Fault[];
+  durationMs: number;
+}
+
+export function skipped(note: string): Verdict {
+  return { faults: [], note, skipped: true };
+}
+
+export function counted(count: number, one: string, many = `${one}s`): string {
+  return `${count} ${count === 1 ? one : many}`;
+}

@@ -1,0 +1,104 @@
+// Starts the cluster, the stand-in node and the operator that `soloist test` needs. The operator runs in this process.
+import type { KubeObject } from '../../shared/kube/objects.js';
+import { pathOf } from '../../shared/kube/discovery.js';
+import { connect } from '../../shared/kube/connect.js';
+import type { Watch } from '../../shared/watches/watch.js';
+import { applyCrds } from '../local/crds.js';
+import { withStage, type Stage } from '../local/operator.js';
+import { ensure } from '../local/stand-in/node.js';
+import { startStandIn, type StandIn } from '../local/stand-in/stand-in.js';
+import { readSetting } from '../operator/assemble.js';
+import { withFunction } from '../operator/function.js';
+import { lead } from '../operator/lead.js';
+import type { OperatorFlags } from '../operator/options.js';
+import { stopSignal } from '../operator/signals.js';
+import { Rig } from './rig.js';
+import { TracedRun } from './trace.js';
+
+/** Enough for a resource and its twin. */
+const CONCURRENCY = 2;
+
+export interface RigOptions {
+  flags: OperatorFlags;
+  /** Beside those in the folder. */
+  crds: KubeObject[];
+  /** The first is for objects that name none. */
+  namespaces: [string, ...string[]];
+  timeoutMs: number;
+  standIn: boolean;
+  warn(message: string): void;
+}
+
+/** For the operator in the working directory. */
+export function withRig(options: RigOptions, use: (rig: Rig) => Promise<number>): Promise<number> {
+  return withStage(process.cwd(), async (stage) => {
+    await prepare(stage, options);
+    const startNode = (): Promise<StandIn> => startStandIn(stage.cluster, { ...options, path: stage.path });
+    let node = options.standIn ? await startNode() : undefined;
+    const withoutNode = async (work: () => Promise<void>): Promise<void> => {
+      await node?.stop();
+      node = undefined;
+      await work();
+      node = await startNode();
+    };
+    try {
+      Object.assign(process.env, stage.env);
+      return await operate(options, node && withoutNode, use);
+    } finally {
+      await node?.stop();
+    }
+  });
+}
+
+async function prepare({ cluster, kubectl }: Stage, { crds, namespaces }: RigOptions): Promise<void> {
+  await applyCrds(kubectl, crds);
+  // The garbage collector looks for new kinds only every 30 s, and at its start.
+  await cluster.restartControllers();
+  const { kube, transport } = connect({ kubeconfig: cluster.kubeconfig, env: {} });
+  const collection = pathOf({ apiVersion: 'v1', plural: 'namespaces' });
+  for (const name of namespaces) await ensure(kube, collection, { metadata: { name } });
+  await transport.close();
+}
+
+async function operate(
+  { flags, namespaces: [namespace], timeoutMs }: RigOptions,
+  withoutNode: Rig['parts']['withoutNode'],
+  use: (rig: Rig) => Promise<number>,
+): Promise<number> {
+  const read = await readSetting(
+    { ...flags, leaseNamespace: namespace, reconcilePeriod: 0, gracefulShutdownTimeout: 0 },
+    'run',
+  );
+  const runs: TracedRun[] = [];
+  const onlookerOf = (resource: KubeObject, cause: string): TracedRun => {
+    const run = new TracedRun(resource, cause);
+    runs.push(run);
+    return run;
+  };
+  const setting = { ...read, watches: read.watches.map(withoutPeriod), onlookerOf };
+  const interruption = new AbortController();
+  void stopSignal(setting.log).then(() => interruption.abort());
+  return withFunction(
+    setting,
+    () => CONCURRENCY,
+    async ({ instance: operator, reconciler }) => {
+      const leading = await lead(setting, {
+        ...operator,
+        deliver: (_subject, message) => reconciler.handle(message),
+        sinkLogsRefusals: true,
+      });
+      try {
+        await leading.ready;
+        const { signal } = interruption;
+        return await use(new Rig({ operator, reconciler, runs, namespace, timeoutMs, signal, withoutNode }));
+      } finally {
+        leading.stopSource();
+      }
+    },
+  );
+}
+
+/** A short period would leave no moment of rest. */
+function withoutPeriod(watch: Watch): Watch {
+  return { ...watch, reconcilePeriodMs: 0 };
+}
