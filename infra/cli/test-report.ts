@@ -1,6 +1,6 @@
 // The results of `soloist test`, for people and for CI.
 import { relative } from 'node:path';
-import junit from 'junit-report-builder';
+import junit, { type Builder } from 'junit-report-builder';
 import { counted, type Fault, type Result } from '../trial/verdict.js';
 import { paint, printable } from './output.js';
 
@@ -43,7 +43,8 @@ export function summaryText(results: Result[]): string {
 }
 
 export function junitText(results: Result[]): string {
-  const report = junit.newBuilder();
+  // The package's types describe its ES module, and Node loads the CommonJS one.
+  const report = (junit as unknown as Builder).newBuilder();
   const suite = report.testSuite().name('soloist test');
   for (const { check, resource = 'operator', file, status, note, faults, durationMs } of results) {
     const one = suite
