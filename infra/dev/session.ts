@@ -22,6 +22,7 @@ export interface Project {
 
 const MAX_NAMED = 3;
 const MEND = 'Mend it and save again.';
+const WHOLE_CRD = 'A CRD needs its kind, metadata.name and a list of spec.versions.';
 
 /** The files and folders that the watches name. Throws if the watches file has a mistake. */
 export function pathsOf({ folder, flags }: Project): string[] {
@@ -103,12 +104,14 @@ export class Session {
   private async applyChangedCrds(): Promise<void> {
     try {
       const found = findCrds(this.project.folder);
+      for (const name of namesOf(this.applied).filter((name) => !namesOf(found).includes(name)))
+        note(`No file defines the CRD ${name} now. ${WHOLE_CRD} The cluster keeps the one that it had.`);
       const changed = found.filter((crd) => !this.applied.some((old) => isDeepStrictEqual(old, crd)));
       // If this fails halfway, it is not known which of them the cluster has.
       this.applied = found.filter((crd) => !changed.includes(crd));
       await applyCrds(this.stage.kubectl, changed, '10s');
       this.applied = found;
-      if (changed.length > 0) note(`Applied ${changed.map(({ metadata }) => metadata.name).join(', ')}.`);
+      if (changed.length > 0) note(`Applied ${namesOf(changed).join(', ')}.`);
     } catch (error) {
       note(`soloist: ${messageOf(error)}\nThe cluster keeps the CRD that it had. ${MEND}`);
     }
@@ -132,6 +135,10 @@ export class Session {
       else this.onFailed(code ?? 1);
     });
   }
+}
+
+function namesOf(crds: KubeObject[]): string[] {
+  return crds.map(({ metadata }) => metadata.name);
 }
 
 function listed(files: string[]): string {

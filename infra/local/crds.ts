@@ -1,7 +1,11 @@
+import { messageOf, UserError } from '../../shared/errors.js';
 import { isMap, type KubeObject } from '../../shared/kube/objects.js';
 import { stringifyExact } from '../../shared/yaml/exact-json.js';
 import type { Kubectl } from './kubectl.js';
 import { manifestFiles, objectsMentioning } from './manifest-files.js';
+
+// Client-side apply would copy each schema into an annotation, and large ones do not fit.
+const APPLY = ['apply', '--server-side', '--force-conflicts', '-f', '-'];
 
 /**
  * The CRDs in an operator's YAML and JSON files, read as kubectl reads them. If two have the same name, the one in the highest folder is taken, and then
@@ -19,9 +23,22 @@ export function findCrds(dir: string): KubeObject[] {
 export async function applyCrds(kubectl: Kubectl, crds: KubeObject[], patience = '2m'): Promise<void> {
   if (crds.length === 0) return;
   const list = stringifyExact({ apiVersion: 'v1', kind: 'List', items: crds });
-  // Client-side apply would copy each schema into an annotation, and large ones do not fit.
-  await kubectl(['apply', '--server-side', '--force-conflicts', '-f', '-'], list);
+  await kubectl(APPLY, list).catch(async () => {
+    // kubectl does not always say which one it refuses.
+    for (const crd of crds) await applyOne(kubectl, crd);
+  });
   await kubectl(['wait', '--for=condition=Established', `--timeout=${patience}`, '-f', '-'], list);
+}
+
+async function applyOne(kubectl: Kubectl, crd: KubeObject): Promise<void> {
+  try {
+    await kubectl(APPLY, stringifyExact(crd));
+  } catch (error) {
+    const reason = messageOf(error)
+      .replace(`kubectl ${APPLY.join(' ')}: `, '')
+      .replace(/^error: error validating "STDIN": error validating data: |; if you choose to ignore.*/g, '');
+    throw new UserError(`The CRD ${crd.metadata.name} cannot be applied: ${reason}`, 1);
+  }
 }
 
 export function crdsIn(file: string): KubeObject[] {

@@ -100,8 +100,10 @@ test('dev follows the saves of what init wrote, whatever rollout says, and outla
   await says(/did you mean role/);
   edit(tasks, /- name: Stuck[^]*/, '');
   await says(/Saved roles[^]*did you mean role/);
-  edit(crd, 'minimum: 0', 'minimum: none');
-  await says(/keeps the CRD/);
+  edit(crd, 'versions:', 'version:');
+  await says(/No file defines the CRD sites/);
+  edit(crd, /version:([^]*)minimum: 0/, 'versions:$1minimum: none');
+  await says(/The CRD sites.example.com cannot be applied: .*minimum/, /keeps the CRD/);
   edit(crd, /minimum: none([^]*)default: Hello/, 'minimum: 0$1default: Hi');
   await says(/Applied sites/);
   edit(tasks, '<h1>', '<h2>');
