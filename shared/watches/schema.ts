@@ -21,19 +21,29 @@ const tolerated = (form: z.ZodType): z.ZodType => form.meta({ doNotSuggest: true
 const nothing = tolerated(z.null());
 const variable = tolerated(z.string().regex(/\$[{\w]/)).meta({ id: 'variable' });
 
-/** Any value may come from the environment. */
+const anyText = z.string();
+
+/**
+ * Any value may come from the environment. yaml-language-server garbles the description of an `anyOf`, and completes
+ * the key of a `oneOf` without its colon unless a type stands beside it.
+ */
+function either(...forms: z.ZodType[]): z.ZodType {
+  const all = forms.includes(anyText) ? forms : [...forms, variable];
+  const types = all.map((form) => (form instanceof z.ZodString ? 'string' : z.toJSONSchema(form).type));
+  return z.xor(all).meta({ type: [...new Set(types)] });
+}
+
 const needed = (forms: z.ZodType[], description?: string): z.ZodType =>
-  z.union([...forms, variable]).meta({ description });
+  either(...forms).meta({ description });
 
 const key = (forms: z.ZodType[], description: string, fallback?: unknown): z.ZodType =>
-  z
-    .union([...forms, variable, nothing])
+  either(...forms, nothing)
     .optional()
     .meta({ description, default: fallback });
 
 /** Where text is wanted, `1.5` and `true` need no quotes. */
 const text = (pattern?: RegExp): z.ZodType[] => [
-  pattern ? z.string().regex(pattern) : z.string(),
+  pattern ? z.string().regex(pattern) : anyText,
   ...(pattern?.test('1') === false ? [] : [tolerated(pattern ? z.number().min(0) : z.number())]),
   tolerated(z.boolean()),
 ];
@@ -49,7 +59,7 @@ const duration = [
     .meta({ patternErrorMessage: 'Give a duration such as 90s or 1h30m.' }),
   tolerated(z.literal(0)),
 ];
-const listOf = (...forms: z.ZodType[]): z.ZodArray => z.array(z.union([...forms, variable, nothing]));
+const listOf = (...forms: z.ZodType[]): z.ZodArray => z.array(either(...forms, nothing));
 const vars = [z.record(z.string(), z.unknown())];
 
 const kindKeys = {
@@ -58,7 +68,7 @@ const kindKeys = {
   kind: needed(text(KIND), 'The kind, such as Memcached.'),
 } satisfies Shape<typeof KIND_KEYS>;
 
-const kinds = [listOf(z.strictObject(kindKeys).meta({ id: 'kind' }))];
+const kinds = [listOf(z.strictObject(kindKeys))];
 
 const ignoredKind = z.strictObject({
   group: key(text(), 'The API group. Core kinds have none.'),
@@ -74,7 +84,7 @@ const expression = z.strictObject({
 
 const selector = z.strictObject({
   matchLabels: key(
-    [z.record(z.string(), z.union([...text(LABEL_VALUE), variable, nothing]))],
+    [z.record(z.string(), either(...text(LABEL_VALUE), nothing))],
     'Labels that a resource must have, with these values.',
   ),
   matchExpressions: key([listOf(expression)], "Conditions that a resource's labels must all meet."),
@@ -158,8 +168,6 @@ const watch = z.strictObject({
 
 /** As JSON. It is draft 7, which yaml-language-server supports in all its versions. */
 export function watchesSchema(): string {
-  const file = listOf(watch)
-    .min(1)
-    .meta({ title: 'Watches', description: 'Which playbook or role reconciles which kind.' });
+  const file = listOf(watch).min(1).meta({ description: 'Which playbook or role reconciles which kind.' });
   return `${JSON.stringify(z.toJSONSchema(file, { target: 'draft-7' }), undefined, 2)}\n`;
 }

@@ -26,7 +26,7 @@ const BASE = {
 /** Each key that the schema has, with its path in a watch. */
 function* keysOf(node: any, path: (string | number)[] = []): Generator<[(string | number)[], any]> {
   if (node.$ref) yield* keysOf(schema.definitions[node.$ref.split('/').at(-1)], path);
-  for (const form of [...(node.anyOf ?? []), ...(node.allOf ?? [])]) yield* keysOf(form, path);
+  for (const form of [...(node.oneOf ?? []), ...(node.allOf ?? [])]) yield* keysOf(form, path);
   if (node.items) yield* keysOf(node.items, [...path, 0]);
   for (const [name, key] of Object.entries(node.properties ?? {})) {
     yield [[...path, name], key];
