@@ -17,6 +17,9 @@ const MOST_FAILURES = 3;
 const CHILDREN_MS = 5000;
 /** A `requeue_after` that is longer than this is taken for a period. */
 const SOON_MS = 10_000;
+const INTO_CONTAINER = ['exec', 'attach', 'log', 'portforward'];
+const NO_CONTAINER =
+  "No container runs in this test. To get past such tasks, tag them and pass --ansible-args '--skip-tags TAG'.";
 
 export interface Settled {
   isGone: boolean;
@@ -43,7 +46,10 @@ export async function settle(rig: Rig, specimen: Specimen): Promise<Settled> {
 
 export function failureOf(run: TracedRun | undefined): Fault[] {
   const { message, task, path } = run?.outcome?.failure ?? {};
-  return run && message !== undefined ? [{ message, object: describe(run.resource), task, path }] : [];
+  if (!run || message === undefined) return [];
+  const { plural, subresource = '' } = run.requests.at(-1)?.address ?? {};
+  const hint = plural === 'pods' && INTO_CONTAINER.includes(subresource) ? `\n${NO_CONTAINER}` : '';
+  return [{ message: message + hint, object: describe(run.resource), task, path }];
 }
 
 /** Where the resource's last run stands, when the time is up. */
@@ -72,8 +78,7 @@ function judge(survey: Survey, runs: TracedRun[], last: TracedRun | undefined): 
   const next = nextRun(record, survey.live, now);
   if (record.failures > 0) return record.failures >= MOST_FAILURES || !next ? failureOf(last) : undefined;
   if (record.waiting || survey.live.resource.deleting) return undefined;
-  if (!next || isRoutine(next, now, runs))
-    return childrenAreBusy(survey) && now < (record.concludedAt ?? 0) + CHILDREN_MS ? undefined : [];
+  if (!next || isRoutine(next, now, runs)) return awaitsChildren(survey, now) ? undefined : [];
   return restlessness(runs, last, record.contest?.rounds ?? 0);
 }
 
@@ -95,7 +100,8 @@ function restlessness(runs: TracedRun[], last: TracedRun, fightRounds: number): 
   return [{ message, object: describe(last.resource) }, ...changesOf(last, 'That run')];
 }
 
-function childrenAreBusy({ children }: Survey): boolean {
+function awaitsChildren({ children, entry }: Survey, now: number): boolean {
+  if (now > (entry?.record?.concludedAt ?? 0) + CHILDREN_MS) return false;
   return children.some(({ child, live }) => {
     if (typeof live === 'string' || child.mode === 'input') return false;
     return live.kind === 'Job' ? !fingerprintOf(live).ended : whyNotCurrent(live) !== undefined;

@@ -23,7 +23,7 @@ export async function test(dir: string, flags: TestFlags): Promise<number> {
   const checks = chosen(flags);
   enter(dir);
   if (flags.watchNamespace !== undefined) process.env.WATCH_NAMESPACE = flags.watchNamespace;
-  const { watches, namespaces, cwd } = configure(flags, { warn: warn as () => void, info: () => undefined });
+  const { watches, namespaces, cwd } = configure(flags, { warn, info: () => undefined });
   const { samples, props } = findSamples(cwd, watches, given);
   const sampleFiles = [...samples, ...props].map(({ file }) => file);
   const rbac = checks.includes('rights') ? readRbac(cwd, sampleFiles) : { roles: [], bindings: [] };
