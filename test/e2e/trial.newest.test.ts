@@ -70,6 +70,7 @@ test('each fault is found, and named with its object, field and task', async (t)
     make('Shared', 'ConfigMap', 'shared', { marks: 'soloist.dev/ownership: share' }),
     make('Kept', 'ConfigMap', `${NAME}-kept`, { marks: 'soloist.dev/ownership: keep' }),
     `- {name: Far, k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: "${NAME}-far", namespace: kube-public}}}}\n`,
+    make('Label', 'Secret', 'given', { marks: 'used: "yes"' }),
   ].join('');
   const rules = [
     { apiGroups: ['a.example.com', 'coordination.k8s.io'], resources: ['*'], verbs: ['*'] },

@@ -45,11 +45,11 @@ export async function independent(rig: Rig, specimen: Specimen): Promise<Verdict
 }
 
 /** No longer than the name, since the children's names may be at their limit. */
-export function twinOf(name: string): string {
+function twinOf(name: string): string {
   return name.slice(0, -1) + (name.endsWith('2') ? '3' : '2');
 }
 
-export function clashes(first: TracedRun[], second: TracedRun[]): Fault[] {
+function clashes(first: TracedRun[], second: TracedRun[]): Fault[] {
   const theirs = byObject(writesOf(second));
   const reads = new Set(
     second.flatMap(({ requests }) =>
@@ -61,7 +61,7 @@ export function clashes(first: TracedRun[], second: TracedRun[]): Fault[] {
     // A task that finds its object as it should be may send no write. It wants the object all the same.
     const culprit = writes.at(0) ?? ours.find(({ step }) => reads.has(`${slot} ${step?.path}`));
     const fields = [...new Set(writes.flatMap(({ write }) => changedFields(write)))];
-    if (!culprit || isMarked([...ours, ...writes], fields)) return [];
+    if (!culprit || mayBeCommon([...ours, ...writes], fields)) return [];
     const object = nameOf(culprit);
     const differ = fields.length > 0 ? `, and differ in ${listed(fields)}` : '';
     const message = `Two resources both write ${object}${differ}. Name it after its resource, or annotate it ${OWNERSHIP}: share.`;
@@ -69,14 +69,12 @@ export function clashes(first: TracedRun[], second: TracedRun[]): Fault[] {
   });
 }
 
-/** An object to keep is nobody's, so it may be common as long as the two agree on it. */
-function isMarked(writes: Written[], fields: string[]): boolean {
+/** An object to keep is nobody's, and so is one that was there before. It may be common if the two agree on it. */
+function mayBeCommon(writes: Written[], fields: string[]): boolean {
+  const agree = fields.length === 0;
+  if (agree && writes.every(({ write }) => write.before)) return true;
   return writes.some(({ write }) => {
     const marks = { ...write.after.metadata.annotations, ...write.sent.annotations };
-    return (
-      marks[OWNERSHIP] === 'share' ||
-      marks[WRITE] === 'once' ||
-      (marks[OWNERSHIP] === 'keep' && fields.length === 0)
-    );
+    return marks[OWNERSHIP] === 'share' || marks[WRITE] === 'once' || (marks[OWNERSHIP] === 'keep' && agree);
   });
 }
