@@ -29,8 +29,10 @@ export function findSamples(dir: string, watches: Watch[], given: string[]): Sam
   const all = named.some(isSample) ? named : [...inFolder(dir, watches), ...named];
   if (!all.some(isSample)) {
     const kinds = watches.map(({ kind, group }) => `${kind} in ${group || 'the core group'}`).join(', ');
+    const others = [...new Set(all.map(({ object }) => `${object.kind} in ${object.apiVersion}`))];
+    const instead = others.length > 0 ? `, only ${others.slice(0, 5).join(', ')}` : '';
     throw new UserError(
-      `Found no sample of a watched kind (${kinds}). Put one in config/samples or beside its CRD, or name its file with -f.`,
+      `Found no sample of a watched kind (${kinds})${instead}. Put one in config/samples or beside its CRD, or name its file with -f.`,
     );
   }
   return { samples: all.filter(isSample), props: all.filter((one) => !isSample(one)) };

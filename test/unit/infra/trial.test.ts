@@ -168,6 +168,7 @@ test('samples are found where people keep them, and two of a kind never meet', (
   assert.deepEqual(names(), ['beside,a,b', 'with']);
   assert.deepEqual(names('other/key.yaml'), ['beside,a,b', 'with,key']);
   assert.deepEqual(names('other'), ['elsewhere', 'key']);
+  assert.throws(() => findSamples(scratch(t), watches, [`${dir}/other/key.yaml`]), /only Secret in v1\./);
   assert.deepEqual(
     inRounds(findSamples(dir, watches, []).samples, watches).map((round) =>
       round.map(({ file, isCompany }) => relative(dir, file) + (isCompany ? ' again' : '')),
