@@ -38,12 +38,12 @@ export async function memory(cluster: TestCluster, scope: Scope): Promise<Row[]>
   const one = await holding(0, 1);
   const each = ((await holding(1, 5)) - one) / 4;
   return [
-    { measure: 'memory when idle', figure: `${idle.toFixed(0)} MiB`, target: '200 MiB', met: idle <= 200 },
+    { measure: 'memory when idle', figure: `${idle.toFixed(0)} MiB`, target: '140 MiB', met: idle <= 140 },
     {
       measure: 'memory for each further run',
       figure: `${each.toFixed(0)} MiB`,
-      target: '50 MiB',
-      met: each <= 50,
+      target: '30 MiB',
+      met: each <= 30,
     },
   ];
 }

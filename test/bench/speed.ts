@@ -31,8 +31,8 @@ export async function latency(cluster: TestCluster, scope: Scope): Promise<Row[]
   const whole = median(runs.map(({ durationMs }) => durationMs));
   const cold = await coldStart(workload);
   return [
-    faster('from creation to Successful', ours, plain, 12),
-    faster('  the same, gathering no facts', explicit.ours, explicit.plain, 12),
+    faster('from creation to Successful', ours, plain, 25),
+    faster('  the same, gathering no facts', explicit.ours, explicit.plain, 25),
     { measure: `  floor: its ${floor.count} API requests alone`, figure: seconds(floor.ms) },
     ...phases.map(([phase, ms]) => ({ measure: `  phase: ${phase}`, figure: seconds(ms) })),
     {
@@ -46,8 +46,8 @@ export async function latency(cluster: TestCluster, scope: Scope): Promise<Row[]
     {
       measure: 'serve, from start to first success',
       figure: `${seconds(cold)}: ${(cold / plain).toFixed(2)} of a plain run`,
-      target: 'under 0.5',
-      met: cold < plain / 2,
+      target: 'at most 0.13',
+      met: cold / plain <= 0.13,
     },
   ];
 }
@@ -78,7 +78,7 @@ export async function burst(cluster: TestCluster, scope: Scope): Promise<Row[]> 
     50_000 / (await timed(() => inParallel(50, 50, (index) => workload.reconcile(`burst${index}`))));
   const figure = `${ours.toFixed(2)} against ${plain.toFixed(2)}: ${(ours / plain).toFixed(1)} times more`;
   return [
-    { measure: 'resources a second, in a burst of 50', figure, target: '12 times', met: ours / plain >= 12 },
+    { measure: 'resources a second, in a burst of 50', figure, target: '24 times', met: ours / plain >= 24 },
   ];
 }
 
