@@ -15,6 +15,18 @@
     - name: Facts
       debug:
         msg: '{{ [ansible_facts.system, ansible_facts.user_id, ansible_facts.env.PWD, ansible_facts.env.KUBECONFIG, ansible_facts.python.executable, ansible_facts.mounts | map(attribute="mount") | sort, ansible_facts.interfaces | sort] }}'
+    - name: Facts that the warm parent has asked for
+      debug:
+        msg: "{{ ansible_facts | dict2items | selectattr('key', 'match', 'distribution|lsb|os_family|architecture|userspace|kernel') | items2dict }}"
+    - name: Facts about connections, before their plugin is known
+      set_fact: { ansible_tunnel_port: 1, cacheable: true }
+    - name: Are kept
+      debug: { msg: "{{ ansible_tunnel_port | default('dropped') }}" }
+    - name: Internal keys deep inside a result
+      debug: { msg: { list: [{ _ansible_a: 1, b: [{ _ansible_c: 2, d: 3 }] }, [[{ _ansible_e: 4 }]]], _ansible_f: 5 } }
+      register: internal
+    - name: Are stripped
+      debug: { var: internal }
     - name: Values
       set_fact:
         encoded: '{{ text | b64encode }}'
@@ -25,6 +37,10 @@
         validate_certs: false
         return_content: true
       loop: [version, api]
+      ignore_errors: true
+    - name: A result with text to hide, and one without
+      uri: { url: 'file://{{ playbook_dir }}/files/note.txt', url_password: '{{ item }}' }
+      loop: [note, '']
       ignore_errors: true
     - name: A filter of constants
       set_fact: { draws: '{{ draws | default([]) + [1000000000 | random] }}' }
@@ -89,6 +105,9 @@
       k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns }}' }
       environment: { K8S_AUTH_KUBECONFIG: /nonexistent }
       ignore_errors: true
+    - name: A kubeconfig of the playbook's own
+      include_tasks: kubeconfig.yml
+      loop: ['s/^//', 's/^current-context:.*/current-context: absent/', '1i ]']
     - name: Has ended with its task
       k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns }}' }
     - name: An environment that the client reads at import [stock]
@@ -109,6 +128,7 @@
       ignore_errors: true
     - name: Refused by the server
       k8s: { definition: { apiVersion: v1, kind: ConfigMap, metadata: { name: Not_Valid, namespace: '{{ ns }}' } } }
+      loop: [1, 2]
       ignore_errors: true
     - name: Exec, whose error quotes headers that differ from request to request
       k8s_exec: { namespace: '{{ ns }}', pod: absent, command: 'true' }
@@ -252,6 +272,25 @@
       include_tasks: included.yml
       loop: '{{ words }}'
       loop_control: { loop_var: word }
+    - name: Keywords that add up, where only the task has them
+      when: []
+      tags: []
+      block:
+        - name: Empty
+          debug:
+          when:
+        - name: Repeated
+          debug:
+          when: [true, true, not words]
+          tags: [own, own]
+    - name: And where its block has them too
+      when: not words
+      tags: [around]
+      block:
+        - name: Skipped for its block
+          debug:
+          when: true
+          tags: [own]
     - name: Keywords reach the tasks of a nested role
       include_role:
         name: "{{ 'v1' }}/nested"

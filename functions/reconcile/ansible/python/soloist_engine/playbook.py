@@ -54,9 +54,10 @@ class Ansible:
 
         # Importing the rest raises warnings, and these patches make each warning cheap. So they come first.
         repeats.install()
-        from .fast import modules, preload, rehearsal, shipped, tasks
+        from .fast import modules, preload, rehearsal, shipped, system_answers, tasks
 
-        preload.load()
+        with system_answers.asked_meanwhile():
+            preload.load()
         chooser = tasks.Tasks()
         modules.Modules(chooser)
         self._count_fast = lambda: chooser.fast

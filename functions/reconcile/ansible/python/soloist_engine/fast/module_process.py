@@ -20,7 +20,7 @@ from ansible.module_utils.common import warnings
 
 from ..patches.table import Patch
 from ..patches.versions import TAGGED
-from . import known, kubernetes_client
+from . import known, kubernetes_client, system_answers
 
 PROFILE = "legacy"
 
@@ -51,6 +51,7 @@ def run(path: str, arguments: bytes, cwd: str, added: dict[str, str]) -> tuple[i
         _own_surroundings(cwd, added),
         _own_module_state(arguments),
         _without_idle_waits(),
+        system_answers.in_use() if os.path.basename(path) == "setup.py" else contextlib.nullcontext(),
         Patch.MODULE_STDOUT.replaced(out),
         Patch.MODULE_STDERR.replaced(err),
         Patch.MODULE_ARGV.replaced([path]),

@@ -29,6 +29,7 @@ _PLUGINS = (
 _IMPORTS = (
     *("multiprocessing.pool", "multiprocessing.popen_fork", "multiprocessing.synchronize"),
     *("encodings.ascii", "encodings.idna", "jsonpatch", "ansible.playbook.handler_task_include"),
+    *("ansible.utils.ssh_functions", "importlib.readers"),
     *(f"ansible.module_utils._internal._json._profiles._module_legacy_{way}" for way in ("c2m", "m2c")),
 )
 

@@ -1,7 +1,9 @@
 """Spares Ansible work that it would repeat for every task, with the same result."""
 
+import functools
 import inspect
 import operator
+import os
 import sys
 from collections import deque
 from collections.abc import Iterator
@@ -10,7 +12,7 @@ from typing import Any
 
 from ..patches.table import Patch
 from ..patches.versions import TAGGED
-from . import keywords, known, plugin_names, task_copies, values, variable_copies
+from . import keywords, known, plugin_names, results, task_copies, values, variable_copies
 
 
 def install() -> None:
@@ -18,13 +20,16 @@ def install() -> None:
     _remember_facts(Patch.NAMESPACE_FACTS, lambda result: {"ansible_facts": dict(result["ansible_facts"])})
     keywords.install()
     plugin_names.install()
+    results.install()
     task_copies.install()
     values.install()
     variable_copies.install()
+    _remember_connection_plugins()
     _remember_jinja_own_filters()
     _remember_plugins_without_options()
     if TAGGED:
         Patch.CALLER_FRAMES.set(SimpleNamespace(**{**vars(inspect), "stack": _frames}))
+        Patch.CALLER_PLUGIN.set(functools.cache(Patch.CALLER_PLUGIN.container()))
     else:
         _remember_facts(Patch.WRAP_FACTS, dict)
 
@@ -43,6 +48,27 @@ def _remember_facts(patch: Patch, lend: Any) -> None:
                 return lend(result)
         recent.append((names, found, result := original(facts)))
         return lend(result)
+
+
+def _remember_connection_plugins() -> None:
+    """Whenever a fact changes, Ansible lists the files of all connection plugins. We list a folder when it changes."""
+    loader = Patch.CONNECTION_PLUGINS.container()
+    listed: dict[tuple[tuple[str, int], ...], list[str]] = {}
+
+    def paths(path_only: bool) -> list[str]:
+        key = tuple((folder, _changed_at(folder)) for folder in loader._get_paths())
+        if key not in listed:
+            listed[key] = list(loader.all(path_only=path_only))
+        return listed[key]
+
+    Patch.CONNECTION_PLUGINS.set(SimpleNamespace(all=paths))
+
+
+def _changed_at(folder: str) -> int:
+    try:
+        return os.stat(folder).st_ctime_ns
+    except OSError:
+        return 0
 
 
 def _remember_jinja_own_filters() -> None:

@@ -26,21 +26,26 @@ def install() -> None:
         Patch.KEYWORDS.set((), on=twin)
         duplicate = original(twin)
         values, into = vars(source), vars(duplicate)
-        for read, written, alias in slots:
-            value = values.get(read, Sentinel)
-            if value is not Sentinel and not isinstance(value, _IMMUTABLE):
-                value = copy.copy(value)
-            into[written] = into[alias] = value
+        unset, aliased = slots
+        into.update(unset)
+        for slot, value in values.items():
+            if value is not Sentinel and slot in unset:
+                into[slot] = value if value is None or isinstance(value, _IMMUTABLE) else copy.copy(value)
+        for read, written, alias in aliased:
+            into[written] = into[alias] = copy.copy(values.get(read, Sentinel))
         return duplicate
 
 
 @functools.cache
-def _slots(kind: Any) -> list[tuple[str, str, str]] | None:
-    """Where each keyword is read and where it is stored, or None for a class that does more than store it."""
+def _slots(kind: Any) -> tuple[dict[str, Any], list[tuple[str, str, str]]] | None:
+    """The plain keywords, all unset, and where each other one is read and stored. None for a class that does more."""
     slots = []
     for name in kind.fattributes:
         field = inspect.getattr_static(kind, name, None)
         if getattr(type(field), "__set__", None) is not Attribute.__set__:
             return None
         slots.append((f"_{name}", f"_{field.name}", f"_{field.alias or field.name}"))
-    return None if any(hasattr(kind, slot) for names in slots for slot in names) else slots
+    if any(hasattr(kind, slot) for names in slots for slot in names):
+        return None
+    aliased = [names for names in slots if len(set(names)) > 1]
+    return {names[0]: Sentinel for names in slots if names not in aliased}, aliased

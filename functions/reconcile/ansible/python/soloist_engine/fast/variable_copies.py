@@ -26,7 +26,7 @@ CONTAINERS = (dict, list, ParsedDict, ParsedList)
 
 
 def install() -> None:
-    Patch.PARSED_COPY.set(SimpleNamespace(**{**vars(copy), "deepcopy": lambda value: _copied(value, {})}))
+    Patch.PARSED_COPY.set(SimpleNamespace(**{**vars(copy), "deepcopy": quick_copy}))
     copier = SimpleNamespace(**{**vars(copy), "deepcopy": _deepcopy})
 
     # A plugin's file is loaded once for each of its names, so no single module could be patched ahead.
@@ -94,6 +94,10 @@ class _CopiedWhenRead(dict[str, Any]):
 
     def __reduce_ex__(self, _: object) -> Any:
         return dict, (self.copy(),)
+
+
+def quick_copy(value: Any) -> Any:
+    return _copied(value, {})
 
 
 def _copied(value: Any, memo: dict[int, Any]) -> Any:

@@ -68,11 +68,16 @@ class Installable(enum.Enum):
         """The target itself, where it is a list or a dict that the caller changes in place."""
         return getattr(*self._locate(None))
 
-    def _locate(self, on: object) -> tuple[Any, str]:
+    @functools.cached_property
+    def _address(self) -> tuple[str, list[str], str]:
         if not self.applies:
             raise RuntimeError(f"the patch {self.name} is not meant for this version of ansible-core")
         module, _, path = self._value_.target.partition(":")
         *parents, name = path.split(".")
+        return module, parents, name
+
+    def _locate(self, on: object) -> tuple[Any, str]:
+        module, parents, name = self._address
         if on is not None:
             return on, name
         return functools.reduce(getattr, parents, sys.modules.get(module) or importlib.import_module(module)), name

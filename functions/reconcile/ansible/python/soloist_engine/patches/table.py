@@ -336,6 +336,36 @@ class Patch(Installable):
         "Gathering facts sleeps 0.1 s at a time while it waits for the sizes of mounts.",
     )
 
+    # Fast: the commands of the `setup` module, while it runs (fast/system_answers.py)
+
+    SYSTEM_QUESTION = Row(
+        "subprocess:check_output",
+        "(*popenargs, timeout, **kwargs)",
+        _FAST,
+        "The warm parent has run `lsb_release`, `uname` and `file`.",
+    )
+    LSB_QUESTION = Row(
+        "ansible.module_utils.facts.system.lsb:LSBFactCollector._lsb_release_bin",
+        "(lsb_path, module)",
+        _FAST,
+        "It would run `lsb_release` a second time.",
+    )
+
+    # Fast: a task's result (fast/results.py)
+
+    HIDE_VALUES = Row(
+        "ansible.module_utils.basic:remove_values",
+        "(value, no_log_strings)",
+        _FAST,
+        "It would search every value of a result even when there is nothing to hide.",
+    )
+    STRIP_KEYS = Row(
+        "ansible.vars.clean:strip_internal_keys",
+        "(dirty, exceptions)",
+        _FAST,
+        "It calls itself for every dict and list of a result, and few of them have a key to remove.",
+    )
+
     # Fast: plugins loaded ahead (fast/preload.py)
 
     HOLD_NOTICES = Row(
@@ -377,6 +407,12 @@ class Patch(Installable):
         "ansible.vars.manager:namespace_facts", "(facts)", _FAST, "It would copy all facts for every task."
     )
     WRAP_FACTS = Row("ansible.vars.manager:wrap_var", "(v)", _FAST_UNTAGGED, "It would copy all facts for every task.")
+    CONNECTION_PLUGINS = Row(
+        "ansible.vars.clean:connection_loader",
+        "value",
+        _FAST,
+        "It would search the folders of connection plugins after every `set_fact` and `register`.",
+    )
     MISSING_FILTER = Row(
         "ansible.plugins.loader:Jinja2Loader.get_with_context",
         "(name, *args, **kwargs)",
@@ -394,6 +430,12 @@ class Patch(Installable):
         "module inspect",
         _FAST_TAGGED,
         "Each warning would read the source of every frame on the stack.",
+    )
+    CALLER_PLUGIN = Row(
+        "ansible.module_utils._internal._deprecator:_path_as_core_plugininfo",
+        "(path)",
+        _FAST_TAGGED,
+        "Each deprecation notice would work out again which plugin a file belongs to.",
     )
     LOAD_YAML = Row(
         "ansible.parsing.dataloader:DataLoader.load",
@@ -504,11 +546,23 @@ class Patch(Installable):
         _FAST,
         "It takes a long way round to find that nobody has set a keyword, and most are never set.",
     )
+    READ_OWN_KEYWORD = Row(
+        "ansible.playbook.attribute:Attribute.__get__",
+        "(obj, obj_type)",
+        _FAST,
+        "It builds two names at every call, and looks for a method that no class of Ansible's has.",
+    )
     WRITE_KEYWORD = Row(
         "ansible.playbook.attribute:Attribute.__set__",
         "(obj, value)",
         _FAST,
         "It builds the attribute's name at every call, and every task sets each keyword several times.",
+    )
+    FINISH_KEYWORDS = Row(
+        "ansible.playbook.base:FieldAttributeBase.post_validate",
+        "(templar)",
+        _FAST,
+        "For every task it reads all keywords of the task's block, and works on three.",
     )
 
     # Fast: cheap copies of tasks and blocks (fast/task_copies.py)
@@ -523,7 +577,7 @@ class Patch(Installable):
         "ansible.playbook.base:FieldAttributeBase.fattributes",
         "dict",
         _FAST,
-        "Hides an object's keywords from that method, since we copy them.",
+        "Hides an object's keywords from `copy`, since we copy them, and a block's idle ones from `post_validate`.",
     )
 
     # Fast: variables that are copied only when they are read (fast/variable_copies.py)
@@ -569,6 +623,15 @@ class Patch(Installable):
         "module yaml",
         _CLIENT,
         "Every task reads the kubeconfig, and the client's parser is slow.",
+    )
+    KUBECONFIG_COPY = Row(
+        "kubernetes.config.kube_config:copy", "module copy", _CLIENT, "Every task copies the kubeconfig twice."
+    )
+    API_TRACEBACK = Row(
+        "kubernetes.dynamic.exceptions:traceback",
+        "module traceback",
+        _CLIENT,
+        "The client formats a traceback for every object that it does not find.",
     )
     DEFAULT_CONFIGURATION = Row(
         "kubernetes.client.configuration:Configuration._default",

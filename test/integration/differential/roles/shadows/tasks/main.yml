@@ -24,3 +24,7 @@
   k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns if ns | count_calls == 1 }}' }
 - name: Leaves the connection usable
   k8s_info: { kind: ConfigMap, name: plain, namespace: '{{ ns }}' }
+- name: A fact about a connection plugin of the role's
+  set_fact: { ansible_tunnel_host: there, cacheable: true }
+- name: Is dropped with the earlier one
+  debug: { msg: "{{ [ansible_tunnel_port | default('dropped'), ansible_facts.tunnel_port | default('dropped')] }}" }
