@@ -58,10 +58,13 @@ export class ImageRoot {
   through({ uid, volumes = {}, readOnlyRoot }: Container = {}): string[] {
     if (uid !== undefined) execFileSync('chown', ['-R', `${uid}:${uid}`, this.home]);
     const root = quote(this.path);
-    const mounts = Object.entries({ ...this.#binds, ...volumes }).map(([point, source]) => {
-      mkdirSync(join(this.path, point), { recursive: true });
-      return `mount --rbind ${quote(source)} ${root}${quote(point)}`;
-    });
+    // A volume at /tmp must not cover a checkout that lies there, so outer mounts come first.
+    const mounts = Object.entries({ ...this.#binds, ...volumes })
+      .sort(([a], [b]) => a.length - b.length)
+      .map(
+        ([point, source]) =>
+          `mkdir -p ${root}${quote(point)}; mount --rbind ${quote(source)} ${root}${quote(point)}`,
+      );
     const user = uid === undefined ? '' : `--reuid=${uid} --regid=${uid} --clear-groups`;
     const inside = `cd ${SHARED}/opt/ansible && exec 900<${SHARED} && exec "$@"`;
     const script = [

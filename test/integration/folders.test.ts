@@ -160,8 +160,9 @@ for (const [what, container, env, why] of FALLBACKS) {
 test('asked for by name, folders takes a volume at /tmp, and is never weakened', async (t) => {
   const { isolation, shell, dir } = await inImage(t, { volumes: { [`${SHARED}/tmp`]: 'tmp' } }, 'folders');
   assert.equal(isolation, 'folders');
+  const before = readdirSync(join(dir, 'project/tmp'));
   assert.equal(await shell('touch /tmp/mine; ls /tmp/mine'), '/tmp/mine');
-  assert.deepEqual(readdirSync(join(dir, 'project/tmp')), []);
+  assert.deepEqual(readdirSync(join(dir, 'project/tmp')), before);
 
   const elsewhere = await start(t, { isolation: 'folders' });
   assert.match(
