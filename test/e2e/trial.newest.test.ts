@@ -108,7 +108,7 @@ test('each fault is found, and named with its object, field and task', async (t)
       ['ConfigMap default/same', undefined, 'Applied', 'playbook.yml:11'],
     ],
     ['cleans-up', ['ConfigMap kube-public/one-far', ['metadata.ownerReferences'], 'Far', 'playbook.yml:14']],
-    ['rights', ['secrets', undefined, 'Fresh', 'playbook.yml:7']],
+    ['rights', ['secrets', undefined, 'Label', 'playbook.yml:15']],
   ]);
   assert.match(
     stderr,
