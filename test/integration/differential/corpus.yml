@@ -272,6 +272,36 @@
       include_tasks: included.yml
       loop: '{{ words }}'
       loop_control: { loop_var: word }
+    - name: An include copies the block around it, with the tasks that follow
+      vars: { word: outer }
+      environment: { WORD: outer }
+      block:
+        - name: First include
+          include_tasks: included.yml
+        - vars: { word: inner }
+          block:
+            - name: Second include
+              include_tasks: included.yml
+            - name: Fails in the copy of the inner block
+              shell: echo $WORD {{ word }}; false
+          rescue:
+            - name: Third include
+              include_tasks: included.yml
+            - name: Rescues in its copy
+              shell: echo $WORD {{ word }}
+        - name: Goes on in the copy of the outer block
+          shell: echo $WORD {{ word }}
+      always:
+        - name: Fourth include
+          include_tasks: included.yml
+        - name: Ends in the last copy
+          shell: echo $WORD {{ word }} {{ seen | join('-') }}
+    - name: Backslashes in a template that is used again, and under other markers
+      debug:
+        msg:
+          - a\b {{ item | regex_replace('(.)', '\1\1') }}
+          - "#jinja2:variable_start_string:'[[',variable_end_string:']]'\n{{ 'a\\b' }} [[ item ~ 'a\\b' ]]"
+      loop: [one, two]
     - name: Keywords that add up, where only the task has them
       when: []
       tags: []

@@ -14,6 +14,7 @@ from ansible.playbook.task_include import TaskInclude
 from ansible.utils.sentinel import Sentinel
 
 from ..patches.table import Patch
+from .task_copies import twin_of
 
 _HEIRS = frozenset((Block, Task, TaskInclude, IncludeRole))
 # These inherit nothing.
@@ -113,8 +114,7 @@ def _spare_blocks() -> None:
             original(owner, templar)
             return
         # Ansible works on a twin, since another thread may use the block.
-        twin = object.__new__(Block)
-        vars(twin).update(vars(owner))
+        twin = twin_of(owner)
         try:
             with Patch.KEYWORDS.replaced(fewer, on=twin):
                 original(twin, templar)

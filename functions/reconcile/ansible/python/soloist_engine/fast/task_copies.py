@@ -6,6 +6,7 @@ import inspect
 from typing import Any
 
 from ansible.playbook.attribute import Attribute
+from ansible.playbook.block import Block
 from ansible.utils.sentinel import Sentinel
 
 from ..patches.table import Patch
@@ -21,8 +22,7 @@ def install() -> None:
         if slots is None:
             return original(source)
         # Ansible's own code copies all that is no keyword. It gets a twin, since another thread may use the source.
-        twin = object.__new__(kind)
-        vars(twin).update(vars(source))
+        twin = twin_of(source)
         Patch.KEYWORDS.set((), on=twin)
         duplicate = original(twin)
         values, into = vars(source), vars(duplicate)
@@ -34,6 +34,31 @@ def install() -> None:
         for read, written, alias in aliased:
             into[written] = into[alias] = copy.copy(values.get(read, Sentinel))
         return duplicate
+
+    @Patch.COPY_BLOCK.around
+    def copy_block(original: Any, block: Any, exclude_parent: bool = False, exclude_tasks: bool = False) -> Any:
+        if exclude_tasks or type(block) is not Block:
+            return original(block, exclude_parent, exclude_tasks)
+        # Ansible makes the new block the parent of a task that has none, as it does for one whose parent was the old.
+        twin = twin_of(block)
+        for section in ("_block", "_rescue", "_always"):
+            if isinstance(tasks := vars(block).get(section), list):
+                vars(twin)[section] = [_without_parent(task, block) for task in tasks]
+        return original(twin, exclude_parent)
+
+
+def twin_of(source: Any) -> Any:
+    twin = object.__new__(type(source))
+    vars(twin).update(vars(source))
+    return twin
+
+
+def _without_parent(task: Any, parent: Block) -> Any:
+    if type(task._parent) is not Block or task._parent != parent:
+        return task
+    twin = twin_of(task)
+    twin._parent = None
+    return twin
 
 
 @functools.cache

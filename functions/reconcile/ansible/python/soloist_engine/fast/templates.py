@@ -18,7 +18,7 @@ from ..patches.versions import TAGGED
 if TAGGED:
     from ansible._internal._templating._jinja_bits import AnsibleEnvironment, _TemplateCompileContext
 else:
-    from ansible.template import AnsibleEnvironment, _escape_backslashes
+    from ansible.template import AnsibleEnvironment
 
 _MOST_TEMPLATES = 10_000
 _SETTINGS = (
@@ -39,6 +39,7 @@ class _NotAhead(BaseException):
 class Templates:
     def __init__(self) -> None:
         self._compiled: dict[Hashable, tuple[CodeType, _Conventions]] = {}
+        self._escaped: dict[Hashable, str] = {}
         self._expression: Hashable = None
         self._used: list[tuple[str, str]] = []
         self._folded = self._ahead = self._filters_added = False
@@ -47,6 +48,8 @@ class Templates:
         Patch.GENERATE.around(self._generate)
         Patch.FOLD_CONSTANT.around(self._fold)
         Patch.FILTER_FOLDER.around(self._add_directory)
+        if not TAGGED:
+            Patch.ESCAPE_BACKSLASHES.around(self._escape)
 
     def prepare(self, source: str, kind: str) -> None:
         """Compiles a shipped `value`, `condition` or `file`, the way Ansible will ask for it."""
@@ -58,7 +61,18 @@ class Templates:
                 return
             if kind == "condition":
                 source = f"{{% if {source} %}} True {{% else %}} False {{% endif %}}"
-            environment.from_string(source if kind == "file" else _escape_backslashes(source, environment))
+            escape = Patch.ESCAPE_BACKSLASHES.container()
+            environment.from_string(source if kind == "file" else escape(source, environment))
+
+    def _escape(self, original: Any, source: Any, environment: Any) -> Any:
+        # Text with no variable comes back as it is, with its type.
+        if "\\" not in source or environment.variable_start_string not in source:
+            return original(source, environment)
+        key = _key(environment, source)
+        escaped = self._escaped.get(key) or original(source, environment)
+        if len(self._escaped) < _MOST_TEMPLATES:
+            self._escaped[key] = escaped
+        return escaped
 
     def _compile(self, original: Any, environment: Any, source: Any, *args: Any, **kwargs: Any) -> Any:
         key = _key(environment, source, *args, *kwargs.items()) if isinstance(source, str) else self._expression

@@ -8,6 +8,7 @@ from ..patches.table import Patch
 from .variable_copies import CONTAINERS
 
 _GENERATION = 2000
+_INERT = frozenset((bool, int, type(None)))
 
 
 def install() -> None:
@@ -27,11 +28,11 @@ def _render(original: Any, templar: Any, *args: Any, **options: Any) -> Any:
     def render(value: Any) -> Any:
         if isinstance(value, str):
             # A first line of `#jinja2:` may choose other markers.
-            return original(templar, value) if "{" in value or value.startswith("#") else value
+            return original(templar, value) if "{" in value or str.startswith(value, "#") else value
         if type(value) not in CONTAINERS:
-            return value if value is None or type(value) in (bool, int) else original(templar, value)
+            return value if type(value) in _INERT else original(templar, value)
         if isinstance(value, dict):
-            return {key: render(item) for key, item in value.items()}
+            return {key: item if type(item) in _INERT else render(item) for key, item in value.items()}
         return [render(item) for item in value]
 
     return render(args[0])

@@ -469,6 +469,12 @@ class Patch(Installable):
         _JINJA,
         "Each condition is compiled once.",
     )
+    ESCAPE_BACKSLASHES = Row(
+        "ansible.template:_escape_backslashes",
+        "(data, jinja_env)",
+        _FAST_UNTAGGED,
+        "It would split a template with a backslash into tokens at every use.",
+    )
     GENERATE = Row(
         f"{_ENVIRONMENT}._generate",
         "(source, name, filename, defer_init)",
@@ -572,6 +578,12 @@ class Patch(Installable):
         "()",
         _FAST,
         "It sets some fifty keywords one by one, through their descriptors.",
+    )
+    COPY_BLOCK = Row(
+        "ansible.playbook.block:Block.copy",
+        "(exclude_parent, exclude_tasks)",
+        _FAST,
+        "For each task it copies the block and all its parents, and then throws that copy away.",
     )
     KEYWORDS = Row(
         "ansible.playbook.base:FieldAttributeBase.fattributes",
