@@ -24,6 +24,20 @@ export async function medianOf(count: number, time: (index: number) => Promise<n
   return median(times.slice(1));
 }
 
+type Timing = (index: number) => Promise<number>;
+
+/** Two medians, after a warm-up of each. The sides take turns, since the machine's speed drifts. */
+export async function inTurns(rounds: number, theirs: Timing, ours: Timing, oursPerRound = 1) {
+  await theirs(0);
+  await ours(0);
+  const times = { theirs: [] as number[], ours: [] as number[] };
+  for (let round = 1; round <= rounds; round++) {
+    times.theirs.push(await theirs(round));
+    for (let turn = 0; turn < oursPerRound; turn++) times.ours.push(await ours(times.ours.length + 1));
+  }
+  return { theirs: median(times.theirs), ours: median(times.ours) };
+}
+
 export async function inParallel(count: number, atOnce: number, action: (index: number) => Promise<unknown>) {
   let next = 0;
   const worker = async () => {

@@ -2,17 +2,19 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { eventFor, sendEvent, type Scope, type TestCluster } from '../harness/index.js';
 import { replayFloor } from './floor.js';
-import { faster, inParallel, median, medianOf, seconds, timed, type Row } from './measures.js';
+import { faster, inParallel, inTurns, median, medianOf, seconds, timed, type Row } from './measures.js';
 import { Workload } from './workload.js';
 
 /** Between timed runs, so that none pays for the controllers' work on the one before. */
 const PAUSE_MS = 300;
 
 async function sideBySide(workload: Workload, prefix: string, env = {}) {
-  const plain = await medianOf(3, (index) => workload.plain(`${prefix}-plain${index}`, env));
   const soloist = await workload.operator.start(['run'], { env });
-  const ours = await medianOf(15, (index) =>
-    sleep(PAUSE_MS).then(() => workload.reconcile(`${prefix}-${index}`)),
+  const { theirs: plain, ours } = await inTurns(
+    5,
+    (index) => workload.plain(`${prefix}-plain${index}`, env),
+    (index) => sleep(PAUSE_MS).then(() => workload.reconcile(`${prefix}-${index}`)),
+    3,
   );
   await soloist.stop();
   return { plain, ours, runs: soloist.finished().slice(1) as any[] };
@@ -29,7 +31,11 @@ export async function latency(cluster: TestCluster, scope: Scope): Promise<Row[]
     (phase) => [phase, median(runs.map((run) => run.phases[phase]))] as const,
   );
   const whole = median(runs.map(({ durationMs }) => durationMs));
-  const cold = await coldStart(workload);
+  const cold = await inTurns(
+    5,
+    (index) => workload.plain(`cold-plain${index}`),
+    (index) => sleep(PAUSE_MS).then(() => coldStart(workload, `cold${index}`)),
+  );
   return [
     faster('from creation to Successful', ours, plain, 25),
     faster('  the same, gathering no facts', explicit.ours, explicit.plain, 25),
@@ -45,27 +51,25 @@ export async function latency(cluster: TestCluster, scope: Scope): Promise<Row[]
     },
     {
       measure: 'serve, from start to first success',
-      figure: `${seconds(cold)}: ${(cold / plain).toFixed(2)} of a plain run`,
+      figure: `${seconds(cold.ours)} against ${seconds(cold.theirs)}: ${(cold.ours / cold.theirs).toFixed(2)} of a plain run`,
       target: 'at most 0.13',
-      met: cold / plain <= 0.13,
+      met: cold.ours / cold.theirs <= 0.13,
     },
   ];
 }
 
-function coldStart({ operator }: Workload): Promise<number> {
-  return medianOf(5, async (index) => {
-    await operator.create(`cold${index}`);
-    const start = performance.now();
-    const soloist = await operator.spawn(['serve']);
-    while (!soloist.logs.some(({ msg }) => msg === 'ready')) {
-      assert.ok(performance.now() - start < 60_000, soloist.stderr);
-      await sleep(5);
-    }
-    assert.equal((await sendEvent(soloist.url, eventFor(operator, `cold${index}`))).outcome, 'succeeded');
-    const ms = performance.now() - start;
-    await soloist.stop();
-    return ms;
-  });
+async function coldStart({ operator }: Workload, name: string): Promise<number> {
+  await operator.create(name);
+  const start = performance.now();
+  const soloist = await operator.spawn(['serve']);
+  while (!soloist.logs.some(({ msg }) => msg === 'ready')) {
+    assert.ok(performance.now() - start < 60_000, soloist.stderr);
+    await sleep(5);
+  }
+  assert.equal((await sendEvent(soloist.url, eventFor(operator, name))).outcome, 'succeeded');
+  const ms = performance.now() - start;
+  await soloist.stop();
+  return ms;
 }
 
 export async function burst(cluster: TestCluster, scope: Scope): Promise<Row[]> {
