@@ -1,24 +1,29 @@
 // `npm run bench`, or `npm run bench -- latency burst` for some parts. Exits 1 if a target is missed.
 import { availableParallelism, cpus } from 'node:os';
 import { table } from '../../infra/cli/output.js';
-import { ownCluster } from '../harness/index.js';
+import { ownCluster, type Scope, type TestCluster } from '../harness/index.js';
 import { folders } from './folders.js';
 import type { Row } from './measures.js';
 import { endurance, memory } from './memory.js';
 import { largeOperator } from './operator.js';
+import { inPod } from './pod.js';
 import { manyChildren, source } from './source.js';
 import { burst, latency, longRole } from './speed.js';
 
+const onCluster = (part: (cluster: TestCluster, scope: Scope) => Promise<Row[]>) => async (scope: Scope) =>
+  part(await ownCluster(scope), scope);
+
 const PARTS = {
-  latency,
-  burst,
-  role: longRole,
-  operator: largeOperator,
-  folders,
-  memory,
-  endurance,
-  source,
-  children: manyChildren,
+  latency: onCluster(latency),
+  burst: onCluster(burst),
+  role: onCluster(longRole),
+  operator: onCluster(largeOperator),
+  folders: onCluster(folders),
+  memory: onCluster(memory),
+  endurance: onCluster(endurance),
+  source: onCluster(source),
+  children: onCluster(manyChildren),
+  pod: inPod,
 };
 const wanted = process.argv.slice(2);
 const unknown = wanted.find((name) => !(name in PARTS));
@@ -29,12 +34,13 @@ if (unknown) {
 
 const rows: Row[] = [];
 for (const [name, part] of Object.entries(PARTS)) {
-  if (wanted.length > 0 && !wanted.includes(name)) continue;
+  // `pod` needs root, so it runs only when it is named.
+  if (wanted.length > 0 ? !wanted.includes(name) : name === 'pod') continue;
   console.error(`Measuring ${name}...`);
   const cleanUps: (() => unknown)[] = [];
   const scope = { after: (cleanUp: () => unknown) => void cleanUps.unshift(cleanUp) };
   try {
-    rows.push(...(await part(await ownCluster(scope), scope)));
+    rows.push(...(await part(scope)));
   } finally {
     for (const cleanUp of cleanUps) await cleanUp();
   }
