@@ -12,14 +12,17 @@ import {
   conditionOf,
   crd,
   createAccount,
+  eventFor,
   eventually,
   manifest,
   ownersOf,
   post,
   ROOT,
+  sendEvent,
   sharedCluster,
   type Obj,
   type Operator,
+  type Soloist,
 } from '../harness/index.js';
 import { AWKWARD, objectsIn, podOf, processOf, workloadsIn } from '../harness/rendered.js';
 
@@ -259,6 +262,76 @@ test('through a Broker, a Service and a Job reconcile on the rendered rights alo
     async () => !(await tenant.find(operator, 'widget')) && (await operator.records()).length === 1,
   );
   assert.deepEqual(await refusals(operator.namespace), []);
+});
+
+test('Ready, a rollout and pruning work with source and function apart, on the rendered rights', async (t) => {
+  const prune = [{ group: '', version: 'v1', kind: 'ConfigMap' }];
+  const operator = await cluster.operator(t, {
+    watch: { soloist: { ready: true, rollout: { steps: [1] }, prune } },
+    files: { 'crd.yaml': crd('%GROUP%', 'Widget') },
+    tasks: `
+      - fail: {msg: a bad release}
+        when: lookup('env', 'RELEASE') == 'bad'
+      - k8s:
+          definition:
+            apiVersion: v1
+            kind: ConfigMap
+            metadata: {name: "{{ ansible_operator_meta.name }}-{{ lookup('env', 'RELEASE') }}", namespace: "%NAMESPACE%"}
+    `,
+  });
+  const { api, namespace, name } = operator;
+  await operator.kubectl(['create', 'role', 'playbook', '--verb=create,list,watch', '--resource=configmaps']);
+  await operator.kubectl([
+    'create',
+    'rolebinding',
+    'playbook',
+    '--role=playbook',
+    `--serviceaccount=${namespace}:${name}`,
+  ]);
+  let running: Soloist[] = [];
+  async function release(version: string) {
+    await Promise.all(running.map((one) => one.stop()));
+    const objects = await deploy(t, operator, [
+      '--no-broker',
+      `--watch-namespace=${namespace}`,
+      `--env=RELEASE=${version}`,
+    ]);
+    const service = await start(operator, ofKind(objects, 'Service'));
+    const redirected = JSON.stringify(ofKind(objects, 'Deployment')).replace(
+      /http:\/\/[\w.-]+\.svc/,
+      service.url,
+    );
+    const source = await start(operator, JSON.parse(redirected));
+    running = [service, source];
+    return { service, source };
+  }
+  const allReady = () =>
+    operator.kubectl(['wait', '--for=condition=Ready', '--timeout=2m', `widgets.${operator.group}`, '--all']);
+
+  await release('one');
+  await operator.create('canary', {}, { labels: { 'soloist.dev/canary': 'true' } });
+  await operator.create('other');
+  await allReady();
+  await running[0]!.runs(2);
+
+  const bad = await release('bad');
+  await bad.source.logged(/has halted at step 1 of 2/);
+  assert.equal((await sendEvent(bad.service.url, eventFor(operator, 'other'))).outcome, 'skipped');
+  assert.deepEqual(bad.service.started('other'), []);
+
+  const good = await release('two');
+  await good.source.logged('rollout complete');
+  await allReady();
+  assert.deepEqual(
+    (await good.service.runs(2)).map((run) => run.name),
+    ['canary', 'other'],
+  );
+  const made = (await api.list('ConfigMap')).filter((one) => ownersOf(one).length > 0);
+  assert.deepEqual(
+    made.map(({ metadata }) => metadata.name),
+    ['canary-two', 'other-two'],
+  );
+  assert.deepEqual(await refusals(namespace), []);
 });
 
 test('kustomize builds knative/, and both examples reconcile on what it grants', async (t) => {
