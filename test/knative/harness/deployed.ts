@@ -16,7 +16,6 @@ export const PATIENT = { timeoutMs: 600_000 };
 export const APPLY = ['apply', '--validate=strict', '--warnings-as-errors', '-f', '-'];
 
 const FOLDER = '/operator';
-const PLAYBOOK = readFileSync(new URL('playbook.yml', import.meta.url), 'utf8');
 
 export class Deployed {
   readonly namespace = `soloist-test-${randomBytes(4).toString('hex')}`;
@@ -34,10 +33,15 @@ export class Deployed {
   }
 
   /** Makes a `restricted` namespace, the CRDs and the playbook's rights. All of it goes when `scope` ends. */
-  static async prepare(cluster: Cluster, scope: Scope, kinds: Record<string, object>): Promise<Deployed> {
+  static async prepare(
+    cluster: Cluster,
+    scope: Scope,
+    kinds: Record<string, object>,
+    playbook = 'playbook.yml',
+  ): Promise<Deployed> {
     const deployed = new Deployed(cluster, kinds, await scratchDir('tests/knative-', 0o700));
     scope.after(() => deployed.#remove());
-    await deployed.#prepare();
+    await deployed.#prepare(readFileSync(new URL(playbook, import.meta.url), 'utf8'));
     return deployed;
   }
 
@@ -135,7 +139,7 @@ export class Deployed {
     }
   }
 
-  async #prepare(): Promise<void> {
+  async #prepare(playbook: string): Promise<void> {
     const { api, group, namespace } = this;
     const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' };
     await api.create(manifest('Namespace', namespace, { metadata: { labels } }));
@@ -144,7 +148,7 @@ export class Deployed {
     const watches = Object.entries(this.kinds).map(([kind, soloist]) => {
       return { group, version: 'v1', kind, playbook: `${FOLDER}/playbook.yml`, soloist };
     });
-    const data = { 'watches.yaml': JSON.stringify(watches), 'playbook.yml': PLAYBOOK };
+    const data = { 'watches.yaml': JSON.stringify(watches), 'playbook.yml': playbook };
     await api.create(manifest('ConfigMap', 'files', { data }));
     writeFiles(this.scratch.path, data);
     for (const { kind } of watches) {
@@ -155,7 +159,9 @@ export class Deployed {
 
     const verbs = ['get', 'list', 'watch', 'create', 'patch'];
     await api.create(
-      manifest('Role', 'playbook', { rules: [{ apiGroups: [''], resources: ['configmaps'], verbs }] }),
+      manifest('Role', 'playbook', {
+        rules: [{ apiGroups: [''], resources: ['configmaps', 'pods'], verbs }],
+      }),
     );
     const roleRef = { apiGroup: 'rbac.authorization.k8s.io', kind: 'Role', name: 'playbook' };
     const subjects = [{ kind: 'ServiceAccount', name: 'op', namespace }];
