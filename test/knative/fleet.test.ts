@@ -1,9 +1,9 @@
 // `ready`, `rollout` and `prune` through a Broker, where the source and the function change over at different times.
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { ROLLOUT } from '../../shared/rollout/store.js';
 import { conditionOf, ownersOf } from '../harness/api.js';
 import { eventually } from '../harness/eventually.js';
+import { rolloutIn } from '../harness/rollout.js';
 import { givenCluster } from './harness/cluster.js';
 import { Deployed, PATIENT } from './harness/deployed.js';
 
@@ -28,7 +28,6 @@ test('a fleet', async (suite) => {
   const deploy = (release: string) => operator.apply([`--env=RELEASE=${release}`]);
   const allReady = () =>
     kubectl('wait', '--for=condition=Ready', '--timeout=5m', `tenants.${operator.group}`, '--all');
-  const outcomesOf = async (name: string) => (await operator.runsOf(name)).map(({ outcome }) => outcome);
   const assertChildrenOf = async (release: string) => {
     const children = (await api.list('ConfigMap')).filter((one) => ownersOf(one).length > 0);
     assert.deepEqual(
@@ -36,14 +35,12 @@ test('a fleet', async (suite) => {
       NAMES.map((name) => `${name}-${release}`),
     );
   };
-  const rollout = async () =>
-    (await api.list('Lease', ROLLOUT)).map(({ metadata }) => JSON.parse(metadata.annotations![ROLLOUT]!))[0];
 
   await deploy('one');
   for (const name of NAMES) await operator.create(suite, KIND, name);
   await api.patch(tenant, 'the-canary', { metadata: { labels: { 'soloist.dev/canary': 'true' } } });
   await allReady();
-  const { completed } = await rollout();
+  const { completed } = await rolloutIn(api);
 
   await suite.test('Ready follows a child both ways', async (t) => {
     await operator.create(t, KIND, 'gated', { image: process.env.SOLOIST_TEST_IMAGE });
@@ -71,8 +68,8 @@ test('a fleet', async (suite) => {
     for (const release of ['bad', 'bad-again']) {
       await deploy(release);
       const attempt = await eventually(async () => {
-        const { attempt } = await rollout();
-        return attempt.halted === true && !seen.includes(attempt.revision) && attempt;
+        const { attempt } = await rolloutIn(api);
+        return attempt?.halted === true && !seen.includes(attempt.revision) && attempt;
       }, PATIENT);
       seen.push(attempt.revision);
       assert.equal(attempt.failures.length, 1);
@@ -85,15 +82,15 @@ test('a fleet', async (suite) => {
   await suite.test('going back runs only the resource that left', async () => {
     await deploy('one');
     await allReady();
-    assert.equal((await outcomesOf('the-canary')).at(-1), 'succeeded');
+    assert.equal((await operator.outcomesOf('the-canary')).at(-1), 'succeeded');
     await operator.assertRanOnce(...OTHERS);
   });
 
   await suite.test('a good release reaches all, once each, and prunes the old children', async () => {
     await deploy('two');
-    await eventually(async () => (await rollout()).completed !== completed, PATIENT);
+    await eventually(async () => (await rolloutIn(api)).completed !== completed, PATIENT);
     await allReady();
-    for (const name of OTHERS) assert.deepEqual(await outcomesOf(name), ['succeeded', 'succeeded']);
+    for (const name of OTHERS) assert.deepEqual(await operator.outcomesOf(name), ['succeeded', 'succeeded']);
     await eventually(() => assertChildrenOf('two'));
   });
 

@@ -4,10 +4,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { scratchDir } from '../../infra/local/cache.js';
-import { ROLLOUT } from '../../shared/rollout/store.js';
 import { crd } from '../harness/folder.js';
 import { conditionOf, eventually, manifest } from '../harness/index.js';
 import { podOf, renderWith } from '../harness/rendered.js';
+import { rolloutIn } from '../harness/rollout.js';
 import { sharedNode } from './harness/node.js';
 import { OPTIMIZATION_IMAGE, provideImages } from './harness/operators.js';
 import { RESTRICTED, type Pods } from './harness/pods.js';
@@ -104,12 +104,9 @@ test('a child whose image cannot start halts the rollout through Ready, and goin
   await upgrade(MISSING_IMAGE);
   const { failures } = await eventually(
     async () => {
-      const [text] = (await pods.api.list('Lease')).flatMap(
-        ({ metadata }) => metadata.annotations?.[ROLLOUT] ?? [],
-      );
-      const { attempt } = JSON.parse(text);
-      assert.match(attempt.failures[0].why, /^not Ready within 10s: Deployment canary /);
-      return attempt.halted && attempt;
+      const attempt = (await rolloutIn(pods.api)).attempt!;
+      assert.match(attempt.failures[0]!.why, /^not Ready within 10s: Deployment canary /);
+      return attempt.halted === true && attempt;
     },
     { timeoutMs: 300_000 },
   );

@@ -132,11 +132,12 @@ export class Deployed {
     });
   }
 
+  async outcomesOf(name: string): Promise<string[]> {
+    return (await this.runsOf(name)).map(({ outcome }) => outcome);
+  }
+
   async assertRanOnce(...names: string[]): Promise<void> {
-    for (const name of names) {
-      const outcomes = (await this.runsOf(name)).map(({ outcome }) => outcome);
-      assert.deepEqual([name, ...outcomes], [name, 'succeeded']);
-    }
+    for (const name of names) assert.deepEqual([name, ...(await this.outcomesOf(name))], [name, 'succeeded']);
   }
 
   async #prepare(playbook: string): Promise<void> {
