@@ -1,18 +1,19 @@
 import assert from 'node:assert/strict';
-import { execFile } from 'node:child_process';
+import { spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { after, test } from 'node:test';
-import { promisify } from 'node:util';
 import { transformSync } from 'esbuild';
+import { commandFor } from '../harness/runner/compile.js';
+import { countsIn } from '../harness/runner/counts.js';
 import { ROOT } from '../harness/tools.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'soloist-runner-'));
 after(() => rmSync(folder, { recursive: true }));
-const runFile = join(folder, 'run-file.mjs');
-const source = readFileSync(join(ROOT, 'test/harness/runner/run-file.ts'), 'utf8');
-writeFileSync(runFile, transformSync(source, { loader: 'ts' }).code);
+const reporter = join(folder, 'counts.mjs');
+const source = readFileSync(join(ROOT, 'test/harness/runner/counts.ts'), 'utf8');
+writeFileSync(reporter, transformSync(source, { loader: 'ts' }).code);
 
 const CASES: [what: string, body: string, passed: number, failed: number, report: RegExp][] = [
   [
@@ -32,20 +33,25 @@ const CASES: [what: string, body: string, passed: number, failed: number, report
     1,
     /hook/,
   ],
+  ['an exit in the middle', `test('a'); test('b', () => process.exit(0));`, 0, 1, /ended before/],
+  ['an error after its test', `test('a', () => void setTimeout(() => assert.fail('late'), 50));`, 1, 1, /late/],
+  ['a test that never ends', `test('a'); test('b', () => new Promise(() => {}));`, 1, 1, /b/],
   ['a skipped test', `test('a'); test('b', { skip: true });`, 1, 1, /"b" is skipped/],
 ];
 
 for (const [what, body, passed, failed, report] of CASES) {
-  test(`the runner counts ${what}`, async () => {
+  test(`the runner counts ${what}`, () => {
     const file = join(folder, 'case.mjs');
     writeFileSync(
       file,
       `import assert from 'node:assert'; import { after, describe, test } from 'node:test'; ${body}`,
     );
-    // With this variable, `run()` takes itself to be inside a test and runs nothing.
+    // With this variable, node:test takes itself to be under `--test`, and calls no reporter.
     const env = { ...process.env, NODE_TEST_CONTEXT: undefined };
-    const { stdout, stderr } = await promisify(execFile)(process.execPath, [runFile, file], { env });
-    assert.deepEqual(JSON.parse(stdout), { passed, failed }, stderr);
-    assert.match(stderr, report);
+    const [node, ...args] = commandFor(file, reporter);
+    const { status, stdout, stderr } = spawnSync(node!, args, { env, encoding: 'utf8' });
+    const { fault, ...counts } = countsIn(stdout, status);
+    assert.deepEqual(counts, { passed, failed }, stdout + stderr);
+    assert.match(stdout + stderr + fault, report);
   });
 }

@@ -7,13 +7,18 @@ import { ROOT } from '../tools.js';
 /** Below node_modules, from where the packages that are left out can be found. */
 const FOLDER = join(ROOT, 'node_modules/.cache', `soloist-tests-${process.pid}`);
 
-const RUN_FILE = 'test/harness/runner/run-file.ts';
+const COUNTS = 'test/harness/runner/counts.ts';
 
-/** The test's process inherits these. The last two spare it the optimising of undici's parser. */
+/** The last two spare a test's process the optimising of undici's parser. */
 const NODE_FLAGS = ['--enable-source-maps', '--no-wasm-dynamic-tiering', '--no-wasm-tier-up'];
 
-export function commandFor(compiled: string): string[] {
-  return [process.execPath, ...NODE_FLAGS, compiledPath(RUN_FILE), compiled];
+/** Each file needs its own PATH and process group, and on Node 20 `--test` sets neither. So it is run as a program. */
+export function commandFor(compiled: string, counts = compiledPath(COUNTS)): string[] {
+  const reporters = ['spec', counts].flatMap((name) => [
+    `--test-reporter=${name}`,
+    '--test-reporter-destination=stdout',
+  ]);
+  return [process.execPath, ...NODE_FLAGS, ...reporters, compiled];
 }
 
 export function compiledPath(file: string): string {
@@ -26,7 +31,7 @@ export async function compile(files: string[]): Promise<void> {
   await bundle(
     {
       absWorkingDir: ROOT,
-      entryPoints: [RUN_FILE, ...files],
+      entryPoints: [COUNTS, ...files],
       outbase: '.',
       outdir: FOLDER,
       outExtension: { '.js': '.mjs' },

@@ -1,7 +1,7 @@
 import { spawnTethered } from '../../../infra/local/tether.js';
 import { ROOT } from '../tools.js';
+import { countsIn, type Counts } from './counts.js';
 import type { Job } from './jobs.js';
-import type { Counts } from './run-file.js';
 
 /** Only for a file that hangs. The longest start first, and share the CPUs for most of the run. */
 const TIMEOUT_MS = 45 * 60_000;
@@ -22,15 +22,15 @@ export async function execute({ name, type, command }: Job, env: NodeJS.ProcessE
   let [stdout, stderr] = ['', ''];
   job.child.stdout!.setEncoding('utf8').on('data', (text: string) => (stdout += text));
   job.child.stderr!.setEncoding('utf8').on('data', (text: string) => (stderr += text));
-  // The time-out of `run()` would end only the test's own process. This one ends its whole group.
+  // The time-out of node:test would end only the test. This one ends its whole process group.
   const timer = setTimeout(() => {
     stderr += `\nKilled after ${TIMEOUT_MS / 60_000} minutes.\n`;
     void job.kill();
   }, TIMEOUT_MS);
-  const succeeded = (await job.exited) === 0;
+  const code = await job.exited;
   clearTimeout(timer);
   const seconds = (performance.now() - start) / 1000;
-  if (type === 'lint' || !succeeded)
-    return { name, passed: +succeeded, failed: +!succeeded, seconds, output: stdout + stderr };
-  return { name, ...(JSON.parse(stdout) as Counts), seconds, output: stderr };
+  const { fault = '', ...counts } =
+    type === 'lint' ? { passed: +(code === 0), failed: +(code !== 0) } : countsIn(stdout, code);
+  return { name, ...counts, seconds, output: stdout + stderr + fault };
 }
