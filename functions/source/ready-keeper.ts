@@ -61,7 +61,8 @@ type Trust = 'confirmed' | 'until-news' | 'doubted';
 
 /** `looking` covers the wait in the queue. */
 type Pending =
-  { phase: 'waiting'; at: number; timer: Timer } | { phase: 'looking'; isForNews: boolean; hasNews: boolean };
+  | { phase: 'waiting'; at: number; timer: Timer }
+  | { phase: 'looking'; isForNews: boolean; hasNews: boolean };
 
 export class ReadyKeeper {
   private readonly pending = new Map<Schedule, Pending>();

@@ -15,7 +15,8 @@ export interface Owned {
 
 /** Where an owner is, as the garbage collector would look for it. */
 export type Whereabouts =
-  { is: 'there' | 'leaving' | 'gone' | 'unknown' } | { is: 'elsewhere'; namespace: string };
+  | { is: 'there' | 'leaving' | 'gone' | 'unknown' }
+  | { is: 'elsewhere'; namespace: string };
 
 interface Seen {
   kind: ApiKind;

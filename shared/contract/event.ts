@@ -15,7 +15,9 @@ export const KIND_ATTRIBUTE = 'soloistkind';
 export type Outcome = 'succeeded' | 'failed' | 'waiting' | 'unchanged' | 'duplicate' | 'gone' | 'skipped';
 
 export type Answer =
-  { status: 204; outcome: Outcome } | { status: 202 } | { status: 400 | 413 | 429 | 503; message: string };
+  | { status: 204; outcome: Outcome }
+  | { status: 202 }
+  | { status: 400 | 413 | 429 | 503; message: string };
 
 const optionalText = z
   .string()

@@ -35,7 +35,8 @@ export type Cause =
   | ChildCause;
 
 export type ChildChange =
-  { change: 'deleted' | 'created' | 'replaced' | 'ended' } | { change: 'changed'; fields: string[] };
+  | { change: 'deleted' | 'created' | 'replaced' | 'ended' }
+  | { change: 'changed'; fields: string[] };
 export type ChildCause = { type: 'child'; child: Child } & ChildChange;
 
 export interface Live {

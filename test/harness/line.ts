@@ -8,7 +8,11 @@ import type { Scope } from './operator.js';
 
 /** `swallow` sends it nowhere and never answers. `unanswered` lets the server act on it, and cuts the connection. */
 export type Fault =
-  { status: number; headers?: Record<string, string> } | 'swallow' | 'unanswered' | undefined | false;
+  | { status: number; headers?: Record<string, string> }
+  | 'swallow'
+  | 'unanswered'
+  | undefined
+  | false;
 
 export async function lineTo(
   scope: Scope,

@@ -34,7 +34,13 @@ const CASES: [what: string, body: string, passed: number, failed: number, report
     /hook/,
   ],
   ['an exit in the middle', `test('a'); test('b', () => process.exit(0));`, 0, 1, /ended before/],
-  ['an error after its test', `test('a', () => void setTimeout(() => assert.fail('late'), 50));`, 1, 1, /late/],
+  [
+    'an error after its test',
+    `test('a', () => void setTimeout(() => assert.fail('late'), 50));`,
+    1,
+    1,
+    /late/,
+  ],
   ['a test that never ends', `test('a'); test('b', () => new Promise(() => {}));`, 1, 1, /b/],
   ['a skipped test', `test('a'); test('b', { skip: true });`, 1, 1, /"b" is skipped/],
 ];

@@ -20,7 +20,7 @@ const LINTERS: Record<string, string[]> = {
   eslint: ['node', '--max-semi-space-size=128', 'node_modules/.bin/eslint', '--max-warnings=0', '.'],
   // The native compiler takes a tenth of the time. ESLint needs the other, for its API.
   tsc: ['node_modules/@typescript/native/bin/tsc'],
-  prettier: ['prettier', '--check', '--log-level=warn', '.'],
+  oxfmt: ['oxfmt', '--check'],
   ruff: ['ruff', 'check', '.'],
   'ruff-format': ['ruff', 'format', '--check', 'functions', 'infra'],
   mypy: ['mypy'],
