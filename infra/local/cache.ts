@@ -1,5 +1,5 @@
 import { createHash, randomBytes } from 'node:crypto';
-import { existsSync } from 'node:fs';
+import { existsSync, lstatSync } from 'node:fs';
 import { chmod, mkdir, realpath, rm, symlink } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
@@ -64,7 +64,8 @@ export async function cached(
   try {
     await fill(attempt.path);
     // If somebody removed the folder behind an earlier link, that dangling link would keep us from making ours.
-    if (!existsSync(link)) await rm(link, { force: true });
+    // Only a link that was there is removed: another attempt may make its own at any moment.
+    if (lstatSync(link, { throwIfNoEntry: false }) && !existsSync(link)) await rm(link, { force: true });
     await symlink(basename(attempt.path), link);
     attempt.keep();
   } catch (error) {
