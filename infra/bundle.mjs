@@ -19,7 +19,10 @@ export function bundle(options, home) {
     platform: 'node',
     target: 'node20.19',
     banner: { js: REQUIRE },
-    plugins: [{ name: 'own-place', setup: (plugin) => keepPlaces(plugin, options.absWorkingDir, home) }],
+    plugins: [
+      { name: 'own-place', setup: (plugin) => keepPlaces(plugin, options.absWorkingDir, home) },
+      { name: 'lean-undici', setup: leaveOutOfUndici },
+    ],
     ...options,
   });
 }
@@ -35,4 +38,17 @@ function keepPlaces(plugin, root, home) {
     const source = await readFile(path, 'utf8');
     return { contents: source.replaceAll('import.meta.url', () => place), loader: 'ts' };
   });
+}
+
+/**
+ * undici loads all its parts at once. We use its dispatchers and `request`, and the rest would be a tenth of a start.
+ * @param {import('esbuild').PluginBuild} plugin
+ */
+function leaveOutOfUndici(plugin) {
+  const namespace = 'left-out';
+  plugin.onResolve({ filter: /^\.\/lib\/(web|mock|cache|interceptor)\// }, ({ importer }) =>
+    importer.endsWith('node_modules/undici/index.js') ? { path: 'undici', namespace } : undefined,
+  );
+  // It makes one of these as it loads.
+  plugin.onLoad({ filter: /./, namespace }, () => ({ contents: 'exports.CacheStorage = class {};' }));
 }

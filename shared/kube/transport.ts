@@ -1,5 +1,6 @@
 import { PassThrough, type Duplex, type Readable } from 'node:stream';
 import { createSecureContext } from 'node:tls';
+import { setFlagsFromString } from 'node:v8';
 import { Pool, ProxyAgent, type Dispatcher } from 'undici';
 import { messageOf, UserError } from '../errors.js';
 import type { ClusterClock } from './cluster-clock.js';
@@ -44,6 +45,14 @@ export class Unreachable extends UserError {
       1,
     );
   }
+}
+
+/**
+ * undici's HTTP parser is WebAssembly. V8 would optimise it in the background, which costs a tenth of the CPU time of a
+ * start. Call this just before the first connection: with a flag changed, V8 refuses the compiled form of Node's own modules.
+ */
+export function spareOptimising(): void {
+  setFlagsFromString('--no-wasm-dynamic-tiering --no-wasm-tier-up');
 }
 
 /** Carries bytes to the API server under the operator's credential, over pooled connections. */
@@ -138,6 +147,7 @@ export class Transport {
     const { 'proxy-url': proxyUrl } = this.credentials.access.cluster;
     // Without a context, each connection would parse the certificates again.
     const connect = { ...tls, secureContext: createSecureContext(tls) };
+    spareOptimising();
     const dispatcher = proxyUrl
       ? new ProxyAgent({ uri: proxyUrl, requestTls: connect })
       : new Pool(this.server.origin, { connect, keepAliveTimeout: 20_000 });

@@ -71,7 +71,7 @@ test(`resources converge through chaos, seed ${SEED}`, async (t) => {
     const env = {
       ANSIBLE_GATHERING: 'explicit',
       SOLOIST_REVISION: release,
-      NODE_OPTIONS: `--import=data:text/javascript,${skew}`,
+      NODE_OPTIONS: `--use-openssl-ca --import=data:text/javascript,${skew}`,
     };
     const options = { env, ...(args[0] === 'serve' && { access: faulty }) };
     everStarted.push(

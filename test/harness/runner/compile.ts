@@ -9,16 +9,13 @@ const FOLDER = join(ROOT, 'node_modules/.cache', `soloist-tests-${process.pid}`)
 
 const COUNTS = 'test/harness/runner/counts.ts';
 
-/** The last two spare a test's process the optimising of undici's parser. */
-const NODE_FLAGS = ['--enable-source-maps', '--no-wasm-dynamic-tiering', '--no-wasm-tier-up'];
-
 /** Each file needs its own PATH and process group, and on Node 20 `--test` sets neither. So it is run as a program. */
 export function commandFor(compiled: string, counts = compiledPath(COUNTS)): string[] {
   const reporters = ['spec', counts].flatMap((name) => [
     `--test-reporter=${name}`,
     '--test-reporter-destination=stdout',
   ]);
-  return [process.execPath, ...NODE_FLAGS, ...reporters, compiled];
+  return [process.execPath, '--enable-source-maps', ...reporters, compiled];
 }
 
 export function compiledPath(file: string): string {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
-import { Agent, fetch } from 'undici';
+import { Agent, request } from 'undici';
 import { parseAddress } from '../../../../infra/operator/listen.js';
 import { serveMetrics, serveProbes, serveUserMetrics } from '../../../../infra/operator/probes.js';
 import { Metrics } from '../../../../shared/metrics/metrics.js';
@@ -56,9 +56,9 @@ test('secure metrics are served only to an authorised token', async (t) => {
     ok: 200,
   })) {
     const headers = { authorization: `Bearer ${token}` };
-    const response = await fetch(`https://127.0.0.1:${server.port}/metrics`, { dispatcher, headers });
+    const response = await request(`https://127.0.0.1:${server.port}/metrics`, { dispatcher, headers });
     assert.deepEqual(
-      [response.status, (await response.text()).includes('build_info')],
+      [response.statusCode, (await response.body.text()).includes('build_info')],
       [status, status === 200],
     );
   }
