@@ -1,5 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
-import type { KubeConfig } from '@kubernetes/client-node';
+import type { OpenIDConnectAuth } from '@kubernetes/client-node/dist/oidc_auth.js';
 import type { Clock } from '../clock.js';
 import { messageOf, UserError } from '../errors.js';
 import { runPlugin, type Issued } from './exec-plugin.js';
@@ -28,7 +28,7 @@ export class Credentials {
   /** What the exec plugin gave last. It is used until it expires or is refused. */
   private issued?: Issued;
   /** Holds the token that the `oidc` provider refreshed last. */
-  private oidc?: KubeConfig;
+  private oidc?: OpenIDConnectAuth;
 
   constructor(
     private readonly options: AccessOptions,
@@ -99,15 +99,10 @@ export class Credentials {
   private async fromProvider(): Promise<string | undefined> {
     const { name, 'auth-provider': authProvider } = this.access.user;
     if (authProvider?.name !== 'oidc') return undefined;
-    if (!this.oidc) {
-      // Loaded only for this: the library's generated models take more memory than the rest of Soloist.
-      this.oidc = new (await import('@kubernetes/client-node')).KubeConfig();
-      const cluster = { name, server: this.access.cluster.server, skipTLSVerify: true };
-      this.oidc.loadFromClusterAndUser(cluster, { name, authProvider });
-    }
-    // Only the header is used, so the cluster's own settings play no part.
+    // Only this file of the library: its generated models are twice the size of all the rest of Soloist.
+    this.oidc ??= new (await import('@kubernetes/client-node/dist/oidc_auth.js')).OpenIDConnectAuth();
     const found = { headers: {} as Record<string, string> };
-    await this.oidc.applyToHTTPSOptions(found);
+    await this.oidc.applyAuthentication({ name, authProvider }, found);
     return found.headers.Authorization;
   }
 }
