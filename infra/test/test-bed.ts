@@ -23,6 +23,7 @@ import { EXEMPT_USER } from '../operator/local-admission.js';
 import { byObject, writesOf, type TracedRun } from './trace.js';
 
 const POLL_MS = 50;
+const LONGEST_POLL_MS = 500;
 
 /** A resource that was created for the test. */
 export interface TestResource {
@@ -87,10 +88,14 @@ export class TestBed {
     ask: () => Promise<T | undefined | false>,
     ms = this.parts.timeoutMs,
   ): Promise<T | undefined> {
-    for (const end = performance.now() + ms; ; await sleep(POLL_MS)) {
+    for (const end = performance.now() + ms; ;) {
       this.throwIfInterrupted();
+      const began = performance.now();
       const answer = await ask();
-      if (answer || performance.now() > end) return answer || undefined;
+      const now = performance.now();
+      if (answer || now > end) return answer || undefined;
+      // A question may take a request for each child, and must leave the machine to the runs.
+      await sleep(Math.min(POLL_MS + 5 * (now - began), LONGEST_POLL_MS));
     }
   }
 
