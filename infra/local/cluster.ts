@@ -117,8 +117,7 @@ export class LocalCluster {
   async #spawn(program: string, args: string[]): Promise<void> {
     const log = await open(join(this.dir, `${program}.log`), 'w');
     // A bare environment: etcd refuses to start when an ETCD_* variable repeats a flag.
-    // GOGC trades memory for CPU, which the operator beside it needs more.
-    const env = { PATH: this.options.path, ETCD_UNSUPPORTED_ARCH: process.arch, GOGC: '300' };
+    const env = { PATH: this.options.path, ETCD_UNSUPPORTED_ARCH: process.arch, ...components.THRIFT };
     try {
       const stdio = ['ignore' as const, log.fd, log.fd];
       this.#processes.set(program, await spawnTethered(program, args, { cwd: this.dir, env, stdio }));

@@ -17,6 +17,9 @@ const CONTROLLERS = [
   'pvc-protection',
 ];
 
+/** Go then collects less often, and no second thread spins for work. The operator beside it needs the CPU more. */
+export const THRIFT = { GOGC: '300', GOMAXPROCS: '1' };
+
 export const AUDIT_LOG = 'audit.log';
 export const CERTIFICATE = 'certs/apiserver.crt';
 export const KUBECONFIG = 'kubeconfig';

@@ -7,7 +7,7 @@ import { connect } from '../../../shared/kube/connect.js';
 import { pathOf, type Collection } from '../../../shared/kube/discovery.js';
 import { idOf, inform } from '../../../shared/kube/informer.js';
 import { describe, identityOf, type KubeObject } from '../../../shared/kube/objects.js';
-import { controllerManagerArgs } from '../components.js';
+import { controllerManagerArgs, THRIFT } from '../components.js';
 import { spawnTethered } from '../tether.js';
 import { scripted } from './answers.js';
 import { advanceClaim, CLAIMS } from './claims.js';
@@ -54,7 +54,7 @@ export async function startStandIn(
   await registerNode(kube, kubelet.status);
   const controllers = await spawnTethered('kube-controller-manager', controllerManagerArgs(CONTROLLERS), {
     cwd: cluster.dir,
-    env: { PATH: options.path },
+    env: { PATH: options.path, ...THRIFT },
     stdio: 'ignore',
   });
   const ending = new AbortController();
