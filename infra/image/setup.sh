@@ -37,6 +37,7 @@ check_ansible() {
 # Ansible keeps no compiled code for a collection, and parses its own YAML at each start. Without the cache all still works.
 fill_cache() {
   engine=$soloist/dist/functions/reconcile/ansible/python
+  rm -rf "$engine/cache"
   home=$(mktemp -d)
   said=$(cd "$home" && HOME=$home ANSIBLE_HOME=$home ANSIBLE_LOCAL_TEMP=$home ANSIBLE_REMOTE_TEMP=$home LC_ALL=C.UTF-8 \
     "$python" "$engine/main.py" cache 2>&1 </dev/null) || echo "setup: the cache for a quick start is incomplete: $said" >&2

@@ -8,6 +8,7 @@ import { lintersPath, ROOT, testPath } from '../tools.js';
 import { compile } from './compile.js';
 import { execute, type Result } from './execute.js';
 import { plan, type Job } from './jobs.js';
+import { fillStartUpCache } from './start-up-cache.js';
 
 async function main(filters: string[]): Promise<number> {
   const jobs = plan(filters);
@@ -17,10 +18,11 @@ async function main(filters: string[]): Promise<number> {
   const paths = new Map<Job, string>();
   for (const job of jobs) paths.set(job, await pathFor(job));
 
-  const needed = jobs.some(({ type }) => type === 'cluster');
-  const cluster = needed
-    ? await LocalCluster.start({ path: await testPath('newest'), audit: true })
-    : undefined;
+  const cores = new Set(jobs.filter(({ type }) => type === 'cluster').map(({ core }) => core));
+  const [cluster] = await Promise.all([
+    cores.size > 0 ? LocalCluster.start({ path: await testPath('newest'), audit: true }) : undefined,
+    fillStartUpCache(cores),
+  ]);
   const env = { ...process.env, SOLOIST_TEST_CLUSTER: cluster && JSON.stringify(addressOf(cluster)) };
   try {
     return summarize(

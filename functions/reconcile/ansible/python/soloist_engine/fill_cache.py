@@ -1,10 +1,9 @@
-"""Fills the image's cache, by doing what a start and a first run do. `setup` calls it as an image is built."""
+"""Adds to the image's cache, by doing what a start and a first run do. `setup` calls it as an image is built."""
 
 import contextlib
 import glob
 import json
 import os
-import shutil
 import sys
 import tempfile
 
@@ -18,8 +17,7 @@ _PLAY = {
 
 
 def fill(fallback: str) -> None:
-    shutil.rmtree(image_cache.FOLDER, ignore_errors=True)
-    os.mkdir(image_cache.FOLDER)
+    os.makedirs(image_cache.FOLDER, exist_ok=True)
     image_cache.install(filling=True)
     settings.before_import()
     from . import playbook  # isort: skip  (It sets the process up as a controller.)
