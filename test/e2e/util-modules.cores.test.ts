@@ -7,6 +7,7 @@ import { promisify } from 'node:util';
 import { serveUserMetrics } from '../../infra/operator/probes.js';
 import { Metrics } from '../../shared/metrics/metrics.js';
 import { crd, eventually, manifest, playbook, ROOT, sharedCluster } from '../harness/index.js';
+import { thriftyStockPath } from '../harness/stock-path.js';
 import { scratch } from '../unit/scratch.js';
 
 const cluster = await sharedCluster();
@@ -77,6 +78,7 @@ test('our operator_sdk.util modules work under plain ansible-playbook', async (t
     LANG: 'C.UTF-8',
     K8S_AUTH_KUBECONFIG: cluster.kubeconfig,
     ANSIBLE_PIPELINING: 'true',
+    ...(await thriftyStockPath()),
     PYTHONDONTWRITEBYTECODE: '1',
     ANSIBLE_COLLECTIONS_PATH: join(ROOT, 'functions/reconcile/ansible/collections'),
   };

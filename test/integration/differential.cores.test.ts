@@ -21,12 +21,14 @@ import { createPatch } from 'diff';
 import type { TaskEvent } from '../../functions/reconcile/ansible/process/invocation.js';
 import { eventually, manifest, ownCluster, ROOT, testPath, type Files } from '../harness/index.js';
 import { cpuSecondsOf, readProc } from '../harness/processes.js';
+import { thriftyStockPath } from '../harness/stock-path.js';
 import { CORE } from '../harness/tools.js';
 import { processesWith, rig } from './engine-rig.js';
 
 // k8s_cluster_info walks every API group, and fails if one goes meanwhile. So no CRD may come or go during a run:
 // the cluster is this file's own, and the runs take turns.
 const cluster = await ownCluster();
+const thrifty = await thriftyStockPath();
 
 /** What differs between any two runs, whatever the engine. */
 const VOLATILE = new Set([
@@ -88,7 +90,7 @@ async function onEngine(t: TestContext, playbook: string, engine: 'fast' | 'stoc
   const id = await newNamespace();
   const targets = [{ type: 'playbook' as const, path: playbook }];
   const files = { ...filesOf(CORPUS), 'nothing.yml': '- { hosts: localhost, gather_facts: false }\n' };
-  const { dir, run, engine: started } = await rig(t, CORE, files, { engine, targets });
+  const { dir, run, engine: started } = await rig(t, CORE, files, { engine, targets, env: thrifty });
   if (engine === 'fast') {
     // The first runner is forked before the warm parent has prepared the roles, and that work must be judged too.
     const parent = processesWith(started.workDir).find(({ parent }) => parent === process.pid)!;
@@ -121,7 +123,7 @@ async function onPlainAnsible(t: TestContext, playbook: string) {
     ...{ PATH, HOME: dir, LANG: 'C.UTF-8', TMPDIR: own('tmp') },
     ...{ KUBECONFIG: own('kubeconfig'), K8S_AUTH_KUBECONFIG: own('kubeconfig') },
     ...{ ANSIBLE_LOCAL_TEMP: own('local'), ANSIBLE_REMOTE_TEMP: own('remote') },
-    ANSIBLE_ASYNC_DIR: own('async'),
+    ...{ ANSIBLE_ASYNC_DIR: own('async'), ...thrifty },
     ANSIBLE_COLLECTIONS_PATH: join(ROOT, 'functions/reconcile/ansible/collections'),
   };
   const args = [join(dir, playbook), '-vv', '-i', own('hosts'), '-e', variables];

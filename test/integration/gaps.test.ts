@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { playbook, writeFiles } from '../harness/index.js';
+import { thriftyStockPath } from '../harness/stock-path.js';
 import { rig } from './engine-rig.js';
 
 const NEVER = '{debug: {}, register: seen, until: false, retries: 1, delay: 0}';
@@ -53,7 +54,7 @@ class CallbackModule(CallbackBase):
         'roles/plain/handlers/main.yml': '- {name: h, debug: {}}\n',
         'roles/short/tasks/main.yml': '- meta: end_role\n- fail: {}\n',
       };
-      const { dir, run } = await rig(t, core, files, { engine });
+      const { dir, run } = await rig(t, core, files, { engine, env: await thriftyStockPath() });
       const gapOf = async (tasks: string, skipWaits = false) => {
         writeFiles(dir, { 'play.yml': playbook(tasks) });
         const { failure, coverage } = await run('play.yml', { skipWaits });
