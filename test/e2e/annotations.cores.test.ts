@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { conditionOf, eventually, manifest, ownersOf, sharedCluster } from '../harness/index.js';
+import { testOnOneCore } from '../harness/one-core.js';
 
 const cluster = await sharedCluster();
 
@@ -69,7 +70,7 @@ test('a rotated write-once Secret survives a real rerun, however it is written',
   assert.equal(atob((await operator.api.get('Secret', 'put')).data.password), 'initial');
 });
 
-test('a kept claim is watched and outlives its resource; an adopted object does not', async (t) => {
+testOnOneCore('a kept claim is watched and outlives its resource; an adopted object does not', async (t) => {
   const claim = { spec: { accessModes: ['ReadWriteOnce'], resources: { requests: { storage: '1Gi' } } } };
   const adopt = { 'soloist.dev/ownership': 'adopt' };
   const tasks =
@@ -109,7 +110,7 @@ test('a kept claim is watched and outlives its resource; an adopted object does 
   assert.deepEqual([metadata.ownerReferences, metadata.deletionTimestamp], [undefined, undefined]);
 });
 
-test('ten resources at once all own a shared object, which goes with the last', async (t) => {
+testOnOneCore('ten resources at once all own a shared object, which goes with the last', async (t) => {
   const share = { 'soloist.dev/ownership': 'share' };
   // What each writes differs, but for the client-side apply, which then has nothing to send.
   const tasks = Object.entries(WAYS).map(([name, how]) =>

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { eventually, manifest, ownersOf, sharedCluster, type Obj } from '../harness/index.js';
+import { testOnOneCore } from '../harness/one-core.js';
 
 const cluster = await sharedCluster();
 
@@ -83,7 +84,7 @@ test('a replaced child keeps its owner, and a disowned one stays unowned', async
   await eventually(async () => assert.deepEqual(await state(), unowned));
 });
 
-test('what kubectl creates is owned, or annotated where an owner cannot be', async (t) => {
+testOnOneCore('what kubectl creates is owned, or annotated where an owner cannot be', async (t) => {
   const operator = await cluster.operator(t, {
     files: { 'secret.json': JSON.stringify(manifest('Secret', 'release', { stringData: { key: 'value' } })) },
     tasks: `
@@ -114,7 +115,7 @@ test('what kubectl creates is owned, or annotated where an owner cannot be', asy
   });
 });
 
-test('a resource that its playbook labels never owns itself, and does not run again', async (t) => {
+testOnOneCore('a resource that its playbook labels never owns itself, and does not run again', async (t) => {
   const own = 'apiVersion: %GROUP%/v1, kind: Widget';
   const operator = await cluster.operator(t, {
     tasks: `

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { crd, eventually, EVERYTHING, manifest, sharedCluster, type Operator } from '../harness/index.js';
+import { testOnOneCore } from '../harness/one-core.js';
 
 const cluster = await sharedCluster();
 
@@ -28,7 +29,7 @@ async function realWritesSince(operator: Operator, since: string) {
     .map(({ verb, requestURI }) => `${verb} ${requestURI}`);
 }
 
-test('plan shows what the memcached example would do, and writes nothing', async (t) => {
+testOnOneCore('plan shows what the memcached example would do, and writes nothing', async (t) => {
   const operator = await cluster.operator(t, { from: 'examples/memcached' });
   const file = (size: number) =>
     operator.write({ 'edit.yaml': manifest(operator, 'cache', { spec: { size } }) });
@@ -147,30 +148,33 @@ test('later tasks see the planned objects, waits are skipped, Secrets are masked
   assert.deepEqual([await realWritesSince(operator, since), await state()], [[], before]);
 });
 
-test('fields that the API server would prune are no change, on the resource or in a second write', async (t) => {
-  const stray = (kind: string, apiVersion: string, name: string) =>
-    `- ${JSON.stringify({ k8s: { definition: { apiVersion, kind, stray: 1, metadata: { name, namespace: '%NAMESPACE%' } } } })}\n`;
-  const strict = crd('%GROUP%', 'Widget') as any;
-  strict.spec.versions[0].schema.openAPIV3Schema = {
-    type: 'object',
-    properties: { spec: { type: 'object' } },
-  };
-  const operator = await cluster.operator(t, {
-    files: { 'crd.yaml': strict },
-    tasks:
-      stray('Widget', '%GROUP%/v1', '{{ ansible_operator_meta.name }}') +
-      stray('ConfigMap', 'v1', 'twice').repeat(2),
-  });
-  await operator.create('live');
-  operator.write({ 'new.yaml': manifest(operator, 'new') });
-  for (const args of [['widget/live'], ['-f', 'new.yaml']]) {
-    const { summary, failure, stdout } = await plan(operator, ...args);
-    assert.deepEqual([summary, failure], [['create ConfigMap twice'], undefined]);
-    assert.doesNotMatch(stdout, /stray/);
-  }
-});
+testOnOneCore(
+  'fields that the API server would prune are no change, on the resource or in a second write',
+  async (t) => {
+    const stray = (kind: string, apiVersion: string, name: string) =>
+      `- ${JSON.stringify({ k8s: { definition: { apiVersion, kind, stray: 1, metadata: { name, namespace: '%NAMESPACE%' } } } })}\n`;
+    const strict = crd('%GROUP%', 'Widget') as any;
+    strict.spec.versions[0].schema.openAPIV3Schema = {
+      type: 'object',
+      properties: { spec: { type: 'object' } },
+    };
+    const operator = await cluster.operator(t, {
+      files: { 'crd.yaml': strict },
+      tasks:
+        stray('Widget', '%GROUP%/v1', '{{ ansible_operator_meta.name }}') +
+        stray('ConfigMap', 'v1', 'twice').repeat(2),
+    });
+    await operator.create('live');
+    operator.write({ 'new.yaml': manifest(operator, 'new') });
+    for (const args of [['widget/live'], ['-f', 'new.yaml']]) {
+      const { summary, failure, stdout } = await plan(operator, ...args);
+      assert.deepEqual([summary, failure], [['create ConfigMap twice'], undefined]);
+      assert.doesNotMatch(stdout, /stray/);
+    }
+  },
+);
 
-test('a Job and a Service that only the plan has can be written again', async (t) => {
+testOnOneCore('a Job and a Service that only the plan has can be written again', async (t) => {
   const operator = await cluster.operator(t, {
     tasks: `
       - loop: [first, second]
@@ -190,45 +194,48 @@ test('a Job and a Service that only the plan has can be written again', async (t
   for (const { diff } of changes) assert.match(diff, /pass: second/);
 });
 
-test('a second write fails the plan if admission refuses it, but not for want of the right to update', async (t) => {
-  const operator = await cluster.operator(t, {
-    tasks: `
+testOnOneCore(
+  'a second write fails the plan if admission refuses it, but not for want of the right to update',
+  async (t) => {
+    const operator = await cluster.operator(t, {
+      tasks: `
       - name: Label
         loop: [allowed, barred]
         k8s: {definition: {apiVersion: v1, kind: ConfigMap, metadata: {name: live, namespace: "%NAMESPACE%", labels: {step: "{{ item }}"}}}}
     `,
-  });
-  await operator.create('a');
-  await operator.api.create(manifest('ConfigMap', 'live'));
-  const verbs = ['get', 'list', 'watch', 'patch'];
-  const patcher = await operator.exec(['plan', 'widget/a'], {
-    rights: { rules: [{ ...EVERYTHING, verbs }] },
-  });
-  assert.match(patcher.stdout, /\+ +step: barred/, patcher.stderr);
+    });
+    await operator.create('a');
+    await operator.api.create(manifest('ConfigMap', 'live'));
+    const verbs = ['get', 'list', 'watch', 'patch'];
+    const patcher = await operator.exec(['plan', 'widget/a'], {
+      rights: { rules: [{ ...EVERYTHING, verbs }] },
+    });
+    assert.match(patcher.stdout, /\+ +step: barred/, patcher.stderr);
 
-  const { name } = operator;
-  const apiVersion = 'admissionregistration.k8s.io/v1';
-  const policy = {
-    matchConstraints: {
-      namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': operator.namespace } },
-      objectSelector: { matchLabels: { step: 'barred' } },
-      resourceRules: [
-        { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['configmaps'] },
-      ],
-    },
-    validations: [{ expression: 'false', reason: 'Forbidden', message: 'that step is barred' }],
-  };
-  for (const [kind, spec] of Object.entries({
-    ValidatingAdmissionPolicy: policy,
-    ValidatingAdmissionPolicyBinding: { policyName: name, validationActions: ['Deny'] },
-  })) {
-    await operator.api.create(manifest({ apiVersion, kind }, name, { spec }));
-    t.after(() => operator.api.delete({ apiVersion, kind }, name));
-  }
-  const dryRun = ['label', 'configmap', 'live', 'step=barred', '--dry-run=server'];
-  await eventually(() => assert.rejects(operator.kubectl(dryRun), /that step is barred/));
+    const { name } = operator;
+    const apiVersion = 'admissionregistration.k8s.io/v1';
+    const policy = {
+      matchConstraints: {
+        namespaceSelector: { matchLabels: { 'kubernetes.io/metadata.name': operator.namespace } },
+        objectSelector: { matchLabels: { step: 'barred' } },
+        resourceRules: [
+          { apiGroups: [''], apiVersions: ['v1'], operations: ['UPDATE'], resources: ['configmaps'] },
+        ],
+      },
+      validations: [{ expression: 'false', reason: 'Forbidden', message: 'that step is barred' }],
+    };
+    for (const [kind, spec] of Object.entries({
+      ValidatingAdmissionPolicy: policy,
+      ValidatingAdmissionPolicyBinding: { policyName: name, validationActions: ['Deny'] },
+    })) {
+      await operator.api.create(manifest({ apiVersion, kind }, name, { spec }));
+      t.after(() => operator.api.delete({ apiVersion, kind }, name));
+    }
+    const dryRun = ['label', 'configmap', 'live', 'step=barred', '--dry-run=server'];
+    await eventually(() => assert.rejects(operator.kubectl(dryRun), /that step is barred/));
 
-  const { failure, stdout } = await plan(operator, 'widget/a');
-  assert.equal(failure?.task, 'Label', stdout);
-  assert.match(failure.message, /that step is barred/);
-});
+    const { failure, stdout } = await plan(operator, 'widget/a');
+    assert.equal(failure?.task, 'Label', stdout);
+    assert.match(failure.message, /that step is barred/);
+  },
+);

@@ -1,6 +1,7 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { eventually, sharedCluster } from '../harness/index.js';
+import { testOnOneCore } from '../harness/one-core.js';
 import { startSink } from '../harness/sink.js';
 
 const cluster = await sharedCluster();
@@ -83,7 +84,7 @@ test('one change is one trace, which is sent before the processes end and holds 
   assert.ok(ofRun.length > 3 && ofRun.every((line) => line.trace_id === run!.trace_id));
 });
 
-test('a collector that never answers holds up neither runs nor the end', async (t) => {
+testOnOneCore('a collector that never answers holds up neither runs nor the end', async (t) => {
   const collector = await startSink(t, () => undefined);
   const env = {
     OTEL_EXPORTER_OTLP_ENDPOINT: collector.url,
