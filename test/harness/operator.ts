@@ -184,8 +184,8 @@ export class Operator {
       KUBECONFIG: kubeconfig,
       OPERATOR_NAME: this.name,
       PORT: '0',
-      // As the image's Node does. Otherwise each start parses the certificates that are built into Node.
-      NODE_OPTIONS: '--use-openssl-ca',
+      // Spares a start the parsing of Node's own certificates. Benchmarks have no runner, and so keep the default.
+      ...(process.env.SOLOIST_TEST_CLUSTER && { NODE_OPTIONS: '--use-openssl-ca' }),
       // Another user could not write there.
       ...(options.uid === undefined && { SOLOIST_CACHE_DIR: cacheDir() }),
       ...options.env,
