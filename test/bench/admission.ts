@@ -3,7 +3,7 @@ import assert from 'node:assert/strict';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { admitting } from '../harness/admission.js';
 import { manifest, playbook, type Scope, type TestCluster } from '../harness/index.js';
-import { atLeast, inTurns, median, seconds, timed, type Row } from './measures.js';
+import { atLeast, inTurns, seconds, timed, type Row } from './measures.js';
 import { Workload } from './workload.js';
 
 const PAUSE_MS = 300;
@@ -34,18 +34,18 @@ export async function admission(cluster: TestCluster, scope: Scope): Promise<Row
     await sleep(PAUSE_MS);
     return timed(() => operator.kubectl(['apply', '-f', '-'], text));
   };
-  const bare: number[] = [];
-  const { theirs: plain, ours } = await inTurns(
+  let reviews = 0;
+  const { theirs: plain, ours: added } = await inTurns(
     3,
     (index) => workload.plain(`plain${index}`),
     async (index) => {
-      bare.push(await apply(index, false));
-      return apply(index, true);
+      reviews++;
+      const bare = await apply(index, false);
+      return (await apply(index, true)) - bare;
     },
     5,
   );
-  assert.equal(soloist.logs.filter(({ outcome }) => outcome === 'allowed').length, bare.length);
-  const added = ours - median(bare.slice(1));
+  assert.equal(soloist.logs.filter(({ outcome }) => outcome === 'allowed').length, reviews);
   const figure = `${seconds(added)} against ${seconds(plain)}: 1/${(plain / added).toFixed(0)} of a plain run`;
   return [
     { measure: 'what three validating tasks add to kubectl apply', figure, ...atLeast(plain / added, 50) },

@@ -26,16 +26,21 @@ export async function medianOf(count: number, time: (index: number) => Promise<n
 
 type Timing = (index: number) => Promise<number>;
 
-/** Two medians, after a warm-up of each. The sides take turns, since the machine's speed drifts. */
+/**
+ * The round with the median ratio, after a warm-up of each side. The machine's speed drifts, so a time is compared only
+ * with those that were taken next to it.
+ */
 export async function inTurns(rounds: number, theirs: Timing, ours: Timing, oursPerRound = 1) {
   await theirs(0);
   await ours(0);
-  const times = { theirs: [] as number[], ours: [] as number[] };
-  for (let round = 1; round <= rounds; round++) {
-    times.theirs.push(await theirs(round));
-    for (let turn = 0; turn < oursPerRound; turn++) times.ours.push(await ours(times.ours.length + 1));
+  const taken: { theirs: number; ours: number }[] = [];
+  for (let round = 0; round < rounds; round++) {
+    const plain = await theirs(round + 1);
+    const times: number[] = [];
+    for (let turn = 1; turn <= oursPerRound; turn++) times.push(await ours(round * oursPerRound + turn));
+    taken.push({ theirs: plain, ours: median(times) });
   }
-  return { theirs: median(times.theirs), ours: median(times.ours) };
+  return taken.toSorted((a, b) => a.theirs / a.ours - b.theirs / b.ours)[Math.floor(rounds / 2)]!;
 }
 
 export async function inParallel(count: number, atOnce: number, action: (index: number) => Promise<unknown>) {

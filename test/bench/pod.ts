@@ -19,7 +19,7 @@ const WIDGET = { apiVersion: 'bench.example.com/v1', kind: 'Widget' };
 export async function inPod(scope: Scope): Promise<Row[]> {
   const pods = await prepare(scope);
   const { theirs, ours } = await inTurns(
-    3,
+    5,
     (index) => plain(pods, `plain${index}`),
     (index) => serve(pods, `cold${index}`),
   );

@@ -22,7 +22,7 @@ const PAUSE_MS = 300;
 async function sideBySide(workload: Workload, prefix: string, env = {}) {
   const soloist = await workload.operator.start(['run'], { env });
   const { theirs: plain, ours } = await inTurns(
-    3,
+    5,
     (index) => workload.plain(`${prefix}-plain${index}`, env),
     (index) => sleep(PAUSE_MS).then(() => workload.reconcile(`${prefix}-${index}`)),
     5,
