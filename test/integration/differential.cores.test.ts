@@ -90,7 +90,8 @@ async function onEngine(t: TestContext, playbook: string, engine: 'fast' | 'stoc
   const id = await newNamespace();
   const targets = [{ type: 'playbook' as const, path: playbook }];
   const files = { ...filesOf(CORPUS), 'nothing.yml': '- { hosts: localhost, gather_facts: false }\n' };
-  const { dir, run, engine: started } = await rig(t, CORE, files, { engine, targets, env: thrifty });
+  const env = engine === 'stock' ? thrifty : {};
+  const { dir, run, engine: started } = await rig(t, CORE, files, { engine, targets, env });
   if (engine === 'fast') {
     // The first runner is forked before the warm parent has prepared the roles, and that work must be judged too.
     const parent = processesWith(started.workDir).find(({ parent }) => parent === process.pid)!;
@@ -123,7 +124,8 @@ async function onPlainAnsible(t: TestContext, playbook: string) {
     ...{ PATH, HOME: dir, LANG: 'C.UTF-8', TMPDIR: own('tmp') },
     ...{ KUBECONFIG: own('kubeconfig'), K8S_AUTH_KUBECONFIG: own('kubeconfig') },
     ...{ ANSIBLE_LOCAL_TEMP: own('local'), ANSIBLE_REMOTE_TEMP: own('remote') },
-    ...{ ANSIBLE_ASYNC_DIR: own('async'), ...thrifty },
+    ...thrifty,
+    ANSIBLE_ASYNC_DIR: own('async'),
     ANSIBLE_COLLECTIONS_PATH: join(ROOT, 'functions/reconcile/ansible/collections'),
   };
   const args = [join(dir, playbook), '-vv', '-i', own('hosts'), '-e', variables];

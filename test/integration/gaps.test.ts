@@ -54,7 +54,8 @@ class CallbackModule(CallbackBase):
         'roles/plain/handlers/main.yml': '- {name: h, debug: {}}\n',
         'roles/short/tasks/main.yml': '- meta: end_role\n- fail: {}\n',
       };
-      const { dir, run } = await rig(t, core, files, { engine, env: await thriftyStockPath() });
+      const env = engine === 'stock' ? await thriftyStockPath() : {};
+      const { dir, run } = await rig(t, core, files, { engine, env });
       const gapOf = async (tasks: string, skipWaits = false) => {
         writeFiles(dir, { 'play.yml': playbook(tasks) });
         const { failure, coverage } = await run('play.yml', { skipWaits });
