@@ -40,7 +40,8 @@ export async function inTurns(rounds: number, theirs: Timing, ours: Timing, ours
     for (let turn = 1; turn <= oursPerRound; turn++) times.push(await ours(round * oursPerRound + turn));
     taken.push({ theirs: plain, ours: median(times) });
   }
-  return taken.toSorted((a, b) => a.theirs / a.ours - b.theirs / b.ours)[Math.floor(rounds / 2)]!;
+  const ratios = taken.map((round) => round.theirs / round.ours);
+  return taken[ratios.indexOf(median(ratios))]!;
 }
 
 export async function inParallel(count: number, atOnce: number, action: (index: number) => Promise<unknown>) {

@@ -1,9 +1,6 @@
 import { Agent, request } from 'undici';
 import type { Access } from '../../infra/local/kubeconfig.js';
 import type { Metadata } from '../../shared/kube/objects.js';
-import { spareOptimising } from '../../shared/kube/transport.js';
-
-spareOptimising();
 
 /** An object of any kind, whose fields a test may reach into. */
 export interface Obj {

@@ -3,6 +3,7 @@ import { after } from 'node:test';
 import { LocalCluster } from '../../infra/local/cluster.js';
 import type { Access } from '../../infra/local/kubeconfig.js';
 import { kubectlFor, type Kubectl } from '../../infra/local/kubectl.js';
+import { spareOptimising } from '../../shared/kube/transport.js';
 import { Api } from './api.js';
 import { Operator, type OperatorOptions, type Scope } from './operator.js';
 import { testPath } from './tools.js';
@@ -46,6 +47,7 @@ export class TestCluster {
   ) {
     this.access = address.access;
     this.kubeconfig = address.kubeconfig;
+    spareOptimising();
     this.api = new Api(address.access);
     this.kubectl = kubectlFor(this);
   }

@@ -41,7 +41,7 @@ const CASES: [what: string, body: string, passed: number, failed: number, report
     1,
     /late/,
   ],
-  ['a test that never ends', `test('a'); test('b', () => new Promise(() => {}));`, 1, 1, /b/],
+  ['a test that never ends', `test('a'); test('b', () => new Promise(() => {}));`, 1, 1, /✖ b /],
   ['a skipped test', `test('a'); test('b', { skip: true });`, 1, 1, /"b" is skipped/],
 ];
 

@@ -4,7 +4,7 @@ import { delimiter, join } from 'node:path';
 import { LocalCluster } from '../../../infra/local/cluster.js';
 import { UserError } from '../../../shared/errors.js';
 import { addressOf } from '../cluster.js';
-import { lintersPath, ROOT, testPath } from '../tools.js';
+import { lintersPath, ROOT, testPath, type Core } from '../tools.js';
 import { compile } from './compile.js';
 import { execute, type Result } from './execute.js';
 import { plan, type Job } from './jobs.js';
@@ -19,10 +19,7 @@ async function main(filters: string[]): Promise<number> {
   for (const job of jobs) paths.set(job, await pathFor(job));
 
   const cores = new Set(jobs.filter(({ type }) => type === 'cluster').map(({ core }) => core));
-  const [cluster] = await Promise.all([
-    cores.size > 0 ? LocalCluster.start({ path: await testPath('newest'), audit: true }) : undefined,
-    fillStartUpCache(cores),
-  ]);
+  const cluster = cores.size > 0 ? await prepareFor(cores) : undefined;
   const env = { ...process.env, SOLOIST_TEST_CLUSTER: cluster && JSON.stringify(addressOf(cluster)) };
   try {
     return summarize(
@@ -33,6 +30,13 @@ async function main(filters: string[]): Promise<number> {
   } finally {
     await cluster?.stop();
   }
+}
+
+/** The shared cluster. The cache is filled while it starts. */
+async function prepareFor(cores: Set<Core>): Promise<LocalCluster> {
+  const path = await testPath('newest');
+  const [cluster] = await Promise.all([LocalCluster.start({ path, audit: true }), fillStartUpCache(cores)]);
+  return cluster;
 }
 
 async function pathFor({ type, core }: Job): Promise<string> {
